@@ -74,14 +74,20 @@ def came_with_us(member: Member, census: Census) -> bool:
     return bool(before) and member.id not in before
 
 
+def has_no_vm(member: Member, census: Census) -> bool:
+    """Neither in this pool nor in the control plane's others."""
+    in_pool = any(belongs_to(member, machine) for machine in census.machines.values())
+    known_as = (member.name.lower(), *member.peer_hosts)
+    return not in_pool and census.snapshot.other_hosts.isdisjoint(known_as)
+
+
 def unowned(members: Sequence[Member], census: Census) -> list[Member]:
     return [
         member
         for member in members
-        if not any(belongs_to(member, machine) for machine in census.machines.values())
+        if has_no_vm(member, census)
         # Any Node, since kubeadm labels one only after its member has joined.
         and not any(runs_on(member, node) for node in census.snapshot.nodes)
-        and census.snapshot.other_hosts.isdisjoint((member.name.lower(), *member.peer_hosts))
     ]
 
 

@@ -69,12 +69,11 @@ def _strays(etcd: Etcd, census: Census) -> list[Member]:
 
 def _has_departed(member: Member, census: Census) -> bool:
     """A Node whose own VM has gone may still show the address that ours was given after it."""
-    name, snapshot = member.name.lower(), census.snapshot
+    name = member.name.lower()
     return (
         name in census.ledger.departed
-        and not any(belongs_to(member, machine) for machine in census.machines.values())
-        and all(node.name != name for node in snapshot.nodes)
-        and snapshot.other_hosts.isdisjoint((name, *member.peer_hosts))
+        and health.has_no_vm(member, census)
+        and all(node.name != name for node in census.snapshot.nodes)
     )
 
 
