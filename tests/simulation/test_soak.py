@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -39,10 +40,19 @@ def test_a_seed_replays_identically_in_another_process():
     assert first.endswith(run_seed(5, traced=True).trace + "\n")
 
 
-def test_a_clean_soak_prints_one_line(capsys):
-    assert soak.main(["--seeds", "2", "--jobs", "1"]) == 0
-    (line,) = capsys.readouterr().out.splitlines()
+def test_a_clean_soak_on_two_cores_prints_one_line():
+    command = [sys.executable, "-m", soak.__name__, "--seeds", "2", "--jobs", "2"]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    (line,) = (ended.stdout + ended.stderr).splitlines()
     assert line.startswith("2 seeds, 0 broken")
+
+
+@pytest.mark.parametrize("arguments", [["--seed", "1"], ["--seeds", "1", "--jobs", "1"]])
+def test_one_job_forks_nothing_and_leaves_its_callers_logging_alone(arguments, monkeypatch, caplog):
+    monkeypatch.delattr(os, "fork")
+    caplog.set_level(logging.INFO, "nodemolt")
+    assert soak.main(arguments) == 0
+    assert (caplog.text, logging.getLogger("nodemolt").level) == ("", logging.INFO)
 
 
 def test_a_product_that_does_nothing_fails_the_soak(monkeypatch, capsys):

@@ -7,8 +7,9 @@ import sys
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 
 from nodemolt.cluster.pool_spec import CLUSTER_API, GCE
@@ -59,7 +60,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error("--nodes sizes pools of workers. Leave it out, or choose other --pools.")
 
     if options.seed is not None:
-        _silence_logs()
         result = _run(options.pools, options.seed, options.nodes, traced=True)
         print(result.trace)
         return 1 if result.failure else 0
@@ -67,11 +67,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     began, results = time.monotonic(), []
     seeds = range(options.start, options.start + options.seeds)
     run = partial(_run_to_a_result, options.pools, nodes=options.nodes)
-    with ProcessPoolExecutor(options.jobs, initializer=_silence_logs) as processes:
-        for result in processes.map(run, seeds, chunksize=4):
-            results.append(result)
-            if result.failure:
-                print(f"seed {result.seed}: {result.failure}", flush=True)
+    for result in _in_parallel(run, seeds, options.jobs):
+        results.append(result)
+        if result.failure:
+            print(f"seed {result.seed}: {result.failure}", flush=True)
     print(summary(results, time.monotonic() - began))
     return 1 if any(result.failure for result in results) else 0
 
@@ -96,6 +95,27 @@ def _listed(counts: Counter[str]) -> str:
     return ", ".join(f"{name} {count}" for name, count in counts.most_common()) or "none"
 
 
+def _in_parallel(run: Callable[[int], Result], seeds: range, jobs: int) -> Iterator[Result]:
+    """One job stays in this process, which is unsafe to fork if its caller has threads."""
+    if jobs == 1:
+        yield from map(run, seeds)
+        return
+    with ProcessPoolExecutor(jobs) as processes:
+        yield from processes.map(run, seeds, chunksize=4)
+
+
+@contextmanager
+def _logs_silenced() -> Iterator[None]:
+    logger = logging.getLogger("nodemolt")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@_logs_silenced()
 def _run(pools: str | None, seed: int, nodes: int | None = None, *, traced: bool = False) -> Result:
     pools = pools or _BY_LAST_DIGIT.get(seed % 10, "workers")
     if nodes:
@@ -112,10 +132,6 @@ def _run_to_a_result(pools: str | None, seed: int, nodes: int | None) -> Result:
     except Exception:
         failure = f"the simulation raised {traceback.format_exc().strip().splitlines()[-1]}"
         return Result(seed, "Broken", failure, Counter(), Counter(), Counter(), "")
-
-
-def _silence_logs() -> None:
-    logging.getLogger("nodemolt").setLevel(logging.CRITICAL)
 
 
 def _positive(text: str) -> int:
