@@ -95,7 +95,6 @@ def test_a_google_group_is_refused_while_proactive_and_then_rolled(sandbox, zone
 
 
 @pytest.mark.parametrize("cloud", [GCE])
-@pytest.mark.breaks_promises
 def test_a_google_group_goes_by_its_versions_and_takes_a_404_for_a_delete_done(sandbox):
     google, deletes = sandbox.front, []
     pool = sandbox.add_pool(size=1, image="canary", spec={"maxSurge": 1})
@@ -130,6 +129,3 @@ def test_a_google_group_goes_by_its_versions_and_takes_a_404_for_a_delete_done(s
     assert (canary in pool.vms, len(deletes)) == (True, 2)
     notes = [each.get("note", "") for each in items(sandbox.api, EVENTS)]
     assert "was not found" not in " ".join([*notes, sandbox.product.log.read_text()])
-    # The auditor knows one image a pool, so it takes the canary's VM for stale.
-    found = {(each.check, canary.name in each.message) for each in sandbox.verdict()}
-    assert found == {("false UpToDate", True)}

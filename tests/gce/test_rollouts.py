@@ -262,3 +262,18 @@ def test_a_rollout_survives_a_death_at_each_of_its_writes(pace, trouble, call):
             break
         died_at.add(write.subject)
     assert call in died_at
+
+
+def test_a_vm_on_the_groups_canary_version_stays_and_is_stale_only_without_it(sim):
+    sim.start(SURGE, size=1)
+    [canary], settings = sim.vms, sim.groups.settings[sim.pool.id]
+    template = sim.groups.template_path(canary.image_name)
+    settings.canary = {"instanceTemplate": template, "targetSize": {"fixed": 1}}
+    sim.set_image(2)
+    sim.run_until(sim.is_rolled)
+    sim.settle()
+    assert sim.vms == [canary]
+
+    settings.canary = None
+    sim.refresh_auditor()
+    assert [each.check for each in sim.auditor.unsettled(sim.at)] == ["false UpToDate"]

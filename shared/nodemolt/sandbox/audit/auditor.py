@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Literal
 
-from nodemolt.sandbox.audit import bounds, deletion, ending, refills
+from nodemolt.sandbox.audit import bounds, deletion, ending, phrases, refills
 from nodemolt.sandbox.audit.facts import Broken, Json, PoolState, Reads, Violation
 from nodemolt.sandbox.audit.history import History
 from nodemolt.sandbox.audit.moment import Moment
@@ -32,6 +32,7 @@ from nodemolt.sandbox.audit.policy import Policy, pool_key
 from nodemolt.sandbox.audit.pools import PoolRecord, VmRecord
 from nodemolt.sandbox.audit.quorum import EtcdState, Quorum
 from nodemolt.sandbox.audit.workloads import Workloads
+from nodemolt.sandbox.objects import UNSCHEDULABLE
 
 WATCHED = (
     "noderollouts",
@@ -42,8 +43,6 @@ WATCHED = (
     "pods",
     "volumeattachments",
 )
-
-_CORDONS_OWN_TAINT = "node.kubernetes.io/unschedulable"
 
 CloudWrite = Literal["capacity", "image", "delete", "recreate"]
 
@@ -305,7 +304,7 @@ def _leaving(status: Json) -> set[str]:
         each["name"]
         for each in status.get("nodes", ())
         if each["phase"].startswith(("upgradeDrain", "upgradeDelete"))
-        or each.get("reason") == "TooFewUsableNodes"
+        or each.get("reason") == phrases.TOO_FEW_USABLE_NODES
     }
 
 
@@ -324,7 +323,7 @@ def _note_join(at: float, pool: PoolRecord, record: VmRecord, node: Json) -> Non
         record.node.cordoned_at = record.node.draining_since = None
         record.node.cordon_stood, record.node.stuck_drains = False, 0
         if record.ours or record.added_by_others or record.vm.heir_of:
-            usual = {_CORDONS_OWN_TAINT, *pool.usual_taints()}
+            usual = {UNSCHEDULABLE, *pool.usual_taints()}
             record.node.start_up_taints = hard_taints(node) - usual
 
 

@@ -68,8 +68,8 @@ def check_zone(moment: Moment, record: VmRecord) -> Iterator[Broken]:
 
 def delete_is_on_its_way(moment: Moment, record: VmRecord) -> bool:
     """It cannot be called back, so to cordon the node again only keeps pods from harm."""
-    ledger = (moment.pool.rollout or {}).get("status", {}).get("ledger", {})
-    names = (record.vm.name, record.vm.hostname)
+    ledger = moment.pool.ledger
+    names = record.vm.names
     victim: Json = next((each for each in ledger.get("victims", ()) if each["name"] in names), {})
     times = [victim.get("resendAt")]
     if not moment.pool.state.refills:  # There the controllers act after the reply.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from nodemolt.sandbox.audit.facts import Json, Vm
+from nodemolt.sandbox.audit.facts import Json, PoolState, Vm
 from nodemolt.sandbox.audit.moment import Moment
 from nodemolt.sandbox.audit.nodes import marks
 from nodemolt.sandbox.audit.policy import Policy
@@ -14,11 +14,11 @@ ABORTED = "nodemolt.dev/aborted"
 SKIP = "nodemolt.dev/skip"
 
 
-def is_stale(vm: Vm, node: Json | None, target: str, policy: Policy) -> bool:
+def is_stale(vm: Vm, node: Json | None, pool: PoolState, policy: Policy) -> bool:
     if "model" in policy.stale_when and not vm.model_current:
         return True
     by_image = "image" in policy.stale_when or ("osImage" in policy.stale_when and node)
-    return bool(by_image) and vm.image != target
+    return bool(by_image) and vm.image not in (pool.image, pool.canary_image)
 
 
 def reasons_to_halt(moment: Moment) -> Iterator[str]:
@@ -28,7 +28,7 @@ def reasons_to_halt(moment: Moment) -> Iterator[str]:
     for record in moment.pool.vms.values():
         failed_serving = record.has_failed and record.joined_at is not None
         if failed_serving or is_failed_replacement(moment, record):
-            yield from filter(None, (record.vm.name, record.vm.hostname))
+            yield from record.vm.names
     for (_, name), health in moment.workloads.health.items():
         short = health.longest_short_by(moment.at) + moment.clock_error
         if health.disturbed and (health.relapsed or short >= moment.policy.recovery_timeout):
@@ -64,7 +64,7 @@ def obstacles(moment: Moment, rollouts: Mapping[str, Json]) -> Iterator[str]:
     for record in live:
         keeps_sticking = record.node.stuck_drains > 2
         if not record.is_usable or _is_skipped(record.node.object) or keeps_sticking:
-            yield from filter(None, (record.vm.name, record.vm.hostname))
+            yield from record.vm.names
         for pod in workloads.on(record.node.name):
             if pod.must_leave(policy, None):
                 yield from _holding(pod, policy, workloads)
@@ -96,7 +96,7 @@ def needed_for_the_floor(moment: Moment) -> Iterator[str]:
     size = pool.size.now.high
     if len(serving) <= max(size - moment.policy.max_unavailable(size), pool.state.minimum):
         for record in serving:
-            yield from filter(None, (record.vm.name, record.vm.hostname) if record.ours else ())
+            yield from record.vm.names if record.ours else ()
 
 
 def _holding(pod: PodRecord, policy: Policy, workloads: Workloads) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from nodemolt.sandbox.audit import causes, refills
+from nodemolt.sandbox.audit import causes, phrases, refills
 from nodemolt.sandbox.audit.facts import Broken, Json
 from nodemolt.sandbox.audit.moment import Moment
 from nodemolt.sandbox.audit.nodes import LIST_OF_MARKS, STALE_LABEL, NodeRecord, marks
@@ -17,8 +17,7 @@ def check_up_to_date(pool: PoolRecord, policy: Policy, read_at: float) -> Iterat
         stale = [
             vm.name
             for vm in state.vms
-            if not vm.deleting
-            and causes.is_stale(vm, pool.vms[vm.uid].node.object, state.image, policy)
+            if not vm.deleting and causes.is_stale(vm, pool.vms[vm.uid].node.object, state, policy)
         ]
         if not stale:
             return
@@ -63,8 +62,8 @@ def check_ending(
         message, set(causes.holding_our_vms(moment))
     )
     failed = (r for r in pool.present() if r.live and causes.is_failed_replacement(moment, r))
-    tries = "cannot go" in message or any(record.node.draining_since for record in failed)
-    needed = phase == "Halted" and "It stays" in message
+    tries = phrases.CANNOT_GO in message or any(record.node.draining_since for record in failed)
+    needed = phase == "Halted" and phrases.STAYS in message
     needed = needed and causes.names_any(message, causes.needed_for_the_floor(moment))
     if phase == "Blocked" or pool.waits_for_etcd or (undrainable and tries):
         yield from _check_size(pool, above=pool.most_surge, below=below)

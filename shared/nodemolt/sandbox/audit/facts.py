@@ -26,6 +26,11 @@ class Vm(NamedTuple):
     heir_of: str = ""
     """The uid of such a VM, whose place it has taken."""
 
+    @property
+    def names(self) -> set[str]:
+        """Those by which a status may speak of it."""
+        return {self.name, self.hostname} - {""}
+
 
 class PoolState(NamedTuple):
     id: str
@@ -33,6 +38,8 @@ class PoolState(NamedTuple):
     vms: tuple[Vm, ...]
     image: str
     """What a new VM would get, in the same words as `Vm.image`."""
+    canary_image: str | None = None
+    """One that the pool wants some of its VMs to keep, so they are not stale."""
     minimum: int = 0
     maximum: int = 1000
     deletes_raise_etag: bool = True

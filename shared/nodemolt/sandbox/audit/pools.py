@@ -9,8 +9,8 @@ from nodemolt.sandbox.audit.facts import Json, PoolState, Vm
 from nodemolt.sandbox.audit.history import History
 from nodemolt.sandbox.audit.nodes import NodeRecord, NodeState
 from nodemolt.sandbox.audit.policy import Policy
+from nodemolt.sandbox.objects import ZONE
 
-_ZONE = "topology.kubernetes.io/zone"
 _STATE = "node.kubernetes.io/"
 _CHANGING_HANDS = "another removed a VM just as we took it or gave it back"
 
@@ -71,7 +71,7 @@ class VmRecord:
     def note_health(self, at: float) -> None:
         node = self.node.states.now
         if self.node.object:
-            self.zone = (self.node.object["metadata"].get("labels") or {}).get(_ZONE, "")
+            self.zone = (self.node.object["metadata"].get("labels") or {}).get(ZONE, "")
         if self.was_usable_at is not None:
             self.faltered |= node is None or node.ready != "True"
         elif node and node.usable:
@@ -126,6 +126,16 @@ class PoolRecord:
         self._unseen_losses = 0
         """VMs of our last surge that another removed before we could list them."""
         self._unseen_surge: tuple[float, list[VmRecord]] | None = None
+
+    @property
+    def status(self) -> Json:
+        status: Json = (self.rollout or {}).get("status", {})
+        return status
+
+    @property
+    def ledger(self) -> Json:
+        ledger: Json = self.status.get("ledger", {})
+        return ledger
 
     def present(self) -> list[VmRecord]:
         return [self.vms[vm.uid] for vm in self.state.vms]
@@ -205,7 +215,7 @@ class PoolRecord:
     def we_announced(self, at: float, leaving: set[str], read_at: float) -> None:
         """The status comes before the cordon and the uncordon, and we may die between them."""
         for record in self.vms.values():
-            announced = not leaving.isdisjoint((record.vm.name, record.vm.hostname))
+            announced = not leaving.isdisjoint(record.vm.names)
             if announced != bool(record.announced):
                 record.announced = announced
                 self.we_took(at, record, read_at, announced)

@@ -10,9 +10,9 @@ Tell it of the first members after their pools. In `Reads`, the subject is "etcd
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from nodemolt.sandbox.audit import deletion
+from nodemolt.sandbox.audit import deletion, phrases
 from nodemolt.sandbox.audit.causes import names_any
-from nodemolt.sandbox.audit.facts import Broken, Json, Reads
+from nodemolt.sandbox.audit.facts import Broken, Reads
 from nodemolt.sandbox.audit.history import History
 from nodemolt.sandbox.audit.moment import Moment
 from nodemolt.sandbox.audit.pools import PoolRecord, VmRecord
@@ -123,7 +123,7 @@ class Quorum:
 
     def check_ending(self, pool: PoolRecord) -> Iterator[Broken]:
         """A pool that is held up may be in mid-change. Its cause is checked instead."""
-        if _status(pool).get("phase") == "Blocked" or self.holds_up(pool):
+        if pool.status.get("phase") == "Blocked" or self.holds_up(pool):
             return
         for member in self.states.now.members:
             if (record := pool.vms.get(member.vm)) and record.removed_by_us:
@@ -135,9 +135,8 @@ class Quorum:
     def holds_up(self, pool: PoolRecord) -> bool:
         """P4 outranks P5: a halted pool keeps its spare while a member that it names is down."""
         down = [m.name for m in self.states.now.members if not (m.up or m.learner)]
-        status = _status(pool)
-        halted = self.covers(pool) and status.get("phase") == "Halted"
-        said = status.get("message", "").partition("The etcd member ")[2]
+        halted = self.covers(pool) and pool.status.get("phase") == "Halted"
+        said = pool.status.get("message", "").partition(phrases.ETCD_MEMBER)[2]
         return halted and names_any(said, down)
 
     def obstacles(self) -> Iterator[str]:
@@ -172,7 +171,3 @@ class Quorum:
 
     def _home(self, member: Member) -> PoolRecord | None:
         return next((pool for pool in self._pools.values() if member.vm in pool.vms), None)
-
-
-def _status(pool: PoolRecord) -> Json:
-    return dict((pool.rollout or {}).get("status", {}))

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+from nodemolt.sandbox.audit import phrases
 from nodemolt.sandbox.audit.facts import Json, PoolState
 from nodemolt.sandbox.audit.pools import PoolRecord, Size, VmRecord
 
@@ -36,7 +37,7 @@ def _up_to_the_unhealthy(records: list[VmRecord], state: PoolState) -> list[VmRe
 def must_keep_spares(pool: PoolRecord, rollout: Json, read_at: float = math.inf) -> bool:
     """The status says that they stay, and indeed a fall in capacity would take another first."""
     message = rollout.get("status", {}).get("message", "")
-    said = "cannot go, because" in message or "cannot shrink by it" in message
+    said = any(phrase in message for phrase in phrases.OUT_OF_TURN)
     states = pool.states.since(read_at)
     return pool.state.refills and said and any(_are_out_of_turn(pool, each) for each in states)
 
@@ -51,7 +52,7 @@ def _are_out_of_turn(pool: PoolRecord, state: PoolState) -> bool:
 
 def hand_over(at: float, pool: PoolRecord, rollout: Json, read_at: float) -> None:
     """A deleted NodeRollout says that it leaves the pool the spares that could not go."""
-    said = rollout.get("status", {}).get("reason") == "SpareKept"
+    said = rollout.get("status", {}).get("reason") == phrases.SPARE_KEPT
     if not (said and must_keep_spares(pool, rollout, read_at)):
         return
     live, size = [record for record in pool.present() if record.live], pool.size.now
@@ -82,10 +83,10 @@ def note_heir(at: float, pool: PoolRecord, heir: VmRecord, corners: Counter[str]
 
 def note_doubtful_heir(at: float, pool: PoolRecord, heir: VmRecord, corners: Counter[str]) -> None:
     """A Machine does not say whose place it took. The ledger can only narrow these corners."""
-    gone, size, ledger = pool.vms[heir.vm.heir_of], pool.size.now, _ledger(pool)
+    gone, size, ledger = pool.vms[heir.vm.heir_of], pool.size.now, pool.ledger
     roll = ledger.get("roll", {})
     tracked = (*ledger.get("spares", ()), *ledger.get("victims", ()))
-    uids = {each["uid"] for each in tracked if each["name"] in (gone.vm.name, gone.vm.hostname)}
+    uids = {each["uid"] for each in tracked if each["name"] in gone.vm.names}
     seen_going = roll.get("vacancies") and uids <= set(roll.get("left", ()))
     never_listed = not uids and gone.spare and "surge" in ledger
     if never_listed or (uids and not (seen_going or gone.removed_by_us)):
@@ -97,18 +98,13 @@ def note_doubtful_heir(at: float, pool: PoolRecord, heir: VmRecord, corners: Cou
         heir.ours = heir.spare = True
 
 
-def _ledger(pool: PoolRecord) -> Json:
-    ledger: Json = (pool.rollout or {}).get("status", {}).get("ledger", {})
-    return ledger
-
-
 def note_false_heirs(
     at: float, pool: PoolRecord, born: list[VmRecord], corners: Counter[str]
 ) -> None:
     """Another took a victim and its place just as we discarded it, and then added a VM."""
-    discarded = {each["name"] for each in _ledger(pool).get("victims", ()) if each.get("discarded")}
+    discarded = {each["name"] for each in pool.ledger.get("victims", ()) if each.get("discarded")}
     lost = sum(
-        not discarded.isdisjoint((record.vm.name, record.vm.hostname))
+        not discarded.isdisjoint(record.vm.names)
         and not (record.live or record.removed_by_us or record.vm.keeps_place)
         for record in pool.vms.values()
     )
@@ -122,7 +118,7 @@ def note_false_heirs(
 
 def note_lookalikes(pool: PoolRecord, born: list[VmRecord], corners: Counter[str]) -> None:
     """Another added a VM before we had seen the heir of one of ours. Either may be taken for it."""
-    ledger = _ledger(pool)
+    ledger = pool.ledger
     awaited = ledger.get("roll", {}).get("vacancies") or any(
         each.get("discarded") for each in ledger.get("victims", ())
     )
@@ -131,7 +127,7 @@ def note_lookalikes(pool: PoolRecord, born: list[VmRecord], corners: Counter[str
         record
         for record in pool.present()
         if record.vm.heir_of and record.surely_spare and record.joined_at is None
-        if seen.isdisjoint((record.vm.name, record.vm.hostname))
+        if seen.isdisjoint(record.vm.names)
     ]
     if awaited and heirs:
         corners[_LOOKALIKE] += 1
@@ -144,7 +140,7 @@ def note_second_decrement(
     at: float, pool: PoolRecord, gone: VmRecord, corners: Counter[str]
 ) -> None:
     """Ours may have gone to an empty place, and left the victim for another to scale away."""
-    asked_for = {each["name"] for each in _ledger(pool).get("victims", ()) if "resendAt" in each}
+    asked_for = {each["name"] for each in pool.ledger.get("victims", ()) if "resendAt" in each}
     if gone.node.name in asked_for and any(vm.keeps_place for vm in pool.state.vms):
         size = pool.size.now
         pool.size.set(at, Size(max(size.low - 1, 0), size.high))

@@ -65,6 +65,7 @@ def _state_of(model: ComputeModel, scale_set: ScaleSet, known: _Known) -> PoolSt
         capacity=scale_set.capacity,
         vms=tuple(_fact(vm, scale_set, known) for vm in scale_set.vms.values()),
         image=image,
+        canary_image=model.canary_image(scale_set),
         minimum=bounds.get("min", 0),
         maximum=bounds.get("max", 1000),
         deletes_raise_etag=model.quirks.deletes_raise_etag,

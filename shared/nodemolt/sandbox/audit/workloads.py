@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from nodemolt.sandbox.audit.facts import Json
 from nodemolt.sandbox.audit.policy import Policy, selects
+from nodemolt.sandbox.objects import UNSCHEDULABLE
 
 
 @dataclass
@@ -61,7 +62,7 @@ class PodRecord:
 
     def _tolerates_cordon(self) -> bool:
         return any(
-            toleration.get("key", "") in ("", "node.kubernetes.io/unschedulable")
+            toleration.get("key", "") in ("", UNSCHEDULABLE)
             and toleration.get("effect", "") in ("", "NoSchedule")
             for toleration in self.object["spec"].get("tolerations") or ()
         )

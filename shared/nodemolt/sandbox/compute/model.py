@@ -72,6 +72,8 @@ class ComputeModel:
         )
         """What its next VMs are called, and where they go."""
         self.scale_in_victims: Callable[[ScaleSet, int], list[Vm]] = scale_in_victims
+        self.canary_image: Callable[[ScaleSet], str | None] = lambda scale_set: None
+        """A second `Vm.image` that the pool wants some of its VMs to keep. Azure has none."""
         self.holds_deletes = False
         """As with terminate notifications: a deleted VM runs on until `let_go`."""
         self.quota: int | None = None

@@ -78,6 +78,7 @@ class Groups:
         self._predecessors: dict[str, int] = {}
         self._names: Sequence[str] = ()
         model.places = self._places
+        model.canary_image = self._canary_image
         model.quirks.deletes_lower_capacity_at_once = model.quirks.deletes_raise_etag = True
 
     def add(self, name: str, size: int, image: ImageReference, zones: Sequence[str]) -> ScaleSet:
@@ -121,6 +122,11 @@ class Groups:
             if url.removeprefix(f"{LINKS}/") == self.template_path(image.rpartition("/")[2]):
                 return {"id": image}
         return None
+
+    def _canary_image(self, group: ScaleSet) -> str | None:
+        canary = self.settings[group.id].canary
+        image = self.image_at(canary["instanceTemplate"]) if canary else None
+        return self.model.catalog.resolve(image, group.location).image if image else None
 
     def group_body(self, group: ScaleSet) -> Json:
         settings, regional = self.settings[group.id], "/regions/" in group.id
