@@ -4,15 +4,12 @@ import shutil
 import signal
 import socket
 import uuid
-from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
 import requests
 
-from nodemolt.app.settings import check_schedule, next_firing
-from nodemolt.errors import Problem
 from nodemolt.sandbox.process import reserved_port
 from tests.app.hosting import Host, count, put, visible
 from tests.common import ON_LEAP_DAYS, eventually
@@ -255,26 +252,3 @@ def test_a_bad_app_stops_it(tiny, name, text, message):
     path.unlink() if text is None else path.write_text(text)
     with tiny.host() as host:
         assert message in host.refusal()
-
-
-@pytest.mark.parametrize(
-    ("schedule", "expected"),
-    [
-        ("*/5 * * * * *", "2025-01-01 00:00:05"),
-        ("0 */5 * * * *", "2025-01-01 00:05:00"),
-        ("0 30 9 13 * Fri", "2025-06-13 09:30:00"),
-        ("0 0 0 5-31 * 1/2", "2025-01-06 00:00:00"),
-        ("0 0 0 7 Jul */7", "2030-07-07 00:00:00"),
-    ],
-)
-def test_schedules_read_as_on_azure(schedule, expected):
-    check_schedule(schedule, "It")
-    assert f"{next_firing(schedule, datetime(2025, 1, 1, tzinfo=UTC)):%F %T}" == expected
-
-
-@pytest.mark.parametrize(
-    "days", ["L * *", "1,lw * *", "* * 5L", "* * Fri#2", "* * 7", "* * 5-7", "* * 1,07", "* * 7/2"]
-)
-def test_days_that_azure_cannot_read_are_refused(days):
-    with pytest.raises(Problem, match="from 0 to 6, and there is no last or nth day"):
-        check_schedule(f"0 0 0 {days}", "It")

@@ -2,9 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
-
-from cronsim import CronSim, CronSimError
 
 from nodemolt.errors import Problem
 
@@ -15,8 +12,6 @@ SWEEP_SCHEDULE = "NODEMOLT_SWEEP_SCHEDULE"
 EVERY_MINUTE = "0 * * * * *"
 EVENT_TOPIC = "NODEMOLT_EVENT_TOPIC"
 _TOPIC = re.compile(r"(https://[a-z0-9.-]+(?::[0-9]{1,5})?)(?:/api/events)?/?", re.IGNORECASE)
-# In the date and the weekday: what cronsim reads, and Azure's NCrontab refuses.
-_NOT_ON_AZURE = {3: re.compile(r"(?i)L"), 5: re.compile(r"(?i)[L#]|(?<![/0-9])0*7(?![0-9])")}
 
 
 def setting(environ: Environ, name: str) -> str:
@@ -58,25 +53,3 @@ def event_topic(environ: Environ) -> str | None:
 def sweep_schedule(environ: Environ) -> str:
     """Never raises: the app must index whatever its settings are."""
     return environ.get(SWEEP_SCHEDULE, "").strip() or EVERY_MINUTE
-
-
-def next_firing(schedule: str, after: datetime) -> datetime:
-    times = CronSim(schedule, after)
-    times.day_and = True  # Unlike Unix cron, Azure wants both the date and the weekday to match.
-    times.weekdays.discard(7)  # Its week ends at 6, so 1/2 does not reach Sunday.
-    return next(times)
-
-
-def check_schedule(schedule: str, what: str) -> None:
-    try:
-        if len(fields := schedule.split()) != 6:
-            raise CronSimError("Wrong number of fields")
-        if any(pattern.search(fields[place]) for place, pattern in _NOT_ON_AZURE.items()):
-            raise CronSimError("Weekdays run from 0 to 6, and there is no last or nth day")
-        next_firing(schedule, datetime.now(UTC))
-    except (CronSimError, StopIteration) as error:
-        raise Problem(
-            "BadSetting",
-            f"{what} is {schedule!r}: {str(error).lower() or 'it never fires'}. Give six cron "
-            f"fields with the seconds first, such as {EVERY_MINUTE!r} for every minute.",
-        ) from None

@@ -65,9 +65,10 @@ def connect() -> "tuple[Context, Queues]":
 
 def check_settings() -> None:
     """Raises on a malformed setting. One unusable cluster among others is only a warning."""
+    from nodemolt.app.schedule import check_schedule
     from nodemolt.clouds.azure.connect import Azure
 
-    settings.check_schedule(settings.sweep_schedule(os.environ), settings.SWEEP_SCHEDULE)
+    check_schedule(settings.sweep_schedule(os.environ), settings.SWEEP_SCHEDULE)
     settings.event_topic(os.environ)
     context, _ = connect()
     Azure(os.environ).compute()  # This reads its settings, and sends nothing.

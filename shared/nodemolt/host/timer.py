@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from azure.functions.meta import Datum
 
-from nodemolt.app.settings import check_schedule, next_firing
+from nodemolt.app.schedule import check_schedule, next_firing
 from nodemolt.host.worker import Function, Worker
 
 
