@@ -1,13 +1,13 @@
 import pytest
 
 from nodemolt.clouds.azure.pacing import LIST_INSTANCES
-from nodemolt.clouds.rest import Reply
+from nodemolt.clouds.rest import HttpReply
 
 
 def pace(own, shared, calls=1):
     policy = "Microsoft.Compute/HighCostGetVMScaleSet"
     header = f"{policy}SubscriptionMaximum;{shared},{policy}Resource;{own}"
-    reply = Reply(status=200, headers={"x-ms-ratelimit-remaining-resource": header}, body={})
+    reply = HttpReply(status=200, headers={"x-ms-ratelimit-remaining-resource": header}, body={})
     return LIST_INSTANCES.pace_after(reply, calls)
 
 

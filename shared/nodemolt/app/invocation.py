@@ -11,6 +11,7 @@ import azure.functions as func
 from nodemolt import log
 from nodemolt.app import wiring
 from nodemolt.errors import Problem
+from nodemolt.rules.phrases import quoted
 from nodemolt.steps.context import ClusterWork, Context
 from nodemolt.steps.messages import Message, Send, decode
 
@@ -35,7 +36,7 @@ def decode_message(message: func.QueueMessage, kind: type[Message], world: Conte
     if decoded.cluster not in world.clusters:
         raise Problem(
             "ForeignMessage",
-            f"The message is for the cluster {decoded.cluster[:100]!r}, which this app does not "
+            f"The message is for the cluster {quoted(decoded.cluster)}, which this app does not "
             "manage. Add it to the templates' parameter `clusters` (NODEMOLT_CLUSTERS), "
             "or give each app its own storage account.",
         )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 Json = dict[str, Any]
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     """Names in lower case."""
@@ -17,6 +17,11 @@ class Reply(NamedTuple):
     def retry_after(self, default: float) -> float:
         seconds = self.headers.get("retry-after", "").strip()
         return float(seconds) if re.fullmatch(r"[0-9]{1,6}", seconds) else default
+
+
+def excerpt(words: str, most: int = 800) -> str:
+    """A cloud's or an SDK's own words, on one line and short enough for a status."""
+    return " ".join(words.split())[:most]
 
 
 def field(value: Any, *path: str) -> Any:
@@ -32,6 +37,6 @@ def text(value: Any, *path: str) -> str:
     return found if isinstance(found, str) else ""
 
 
-def items(value: Any, *path: str) -> list[Any]:
+def entries(value: Any, *path: str) -> list[Any]:
     found = field(value, *path)
     return found if isinstance(found, list) else []

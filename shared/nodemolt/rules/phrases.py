@@ -18,3 +18,8 @@ def quoted(written: object, most: int = 100) -> str:
     """What someone wrote, cut short, so that a message stays short whatever that was."""
     text = repr(written)
     return text if len(text) <= most else f"{text[:most]}..."
+
+
+def quoted_id(written: str) -> str:
+    """With room for a whole resource id, since its end is what tells it from others."""
+    return quoted(written, 300)

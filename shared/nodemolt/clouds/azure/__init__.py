@@ -1,1 +1,1 @@
-"""Azure scale sets. Only `sdk` and `credentials` import Azure's packages."""
+"""Azure scale sets. Only `sdk`, `credentials` and `topic` import Azure's packages."""

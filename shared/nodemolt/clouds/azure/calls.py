@@ -5,7 +5,7 @@ from typing import Any
 from nodemolt.clouds.azure import ids, images
 from nodemolt.clouds.azure.compute import Compute, Need, checked, is_gone, local_link, unreadable
 from nodemolt.clouds.cloud import PoolNotFound
-from nodemolt.clouds.rest import Reply, field, text
+from nodemolt.clouds.rest import HttpReply, field, text
 
 VERSION_ACTIONS = {
     "gallery": "galleries/images/versions/read",
@@ -20,7 +20,7 @@ class Calls:
         self.compute = compute
         self.id = id
 
-    def all_pages(self, first: Reply, need: Need) -> tuple[list[Any], list[Reply]]:
+    def all_pages(self, first: HttpReply, need: Need) -> tuple[list[Any], list[HttpReply]]:
         """All or nothing: a VM missing from the list would be taken for gone."""
         found: list[Any] = []
         pages, followed = [first], set()
@@ -37,13 +37,13 @@ class Calls:
             followed.add(link)
             pages.append(self.compute.follow(self.id.subscription, link))
 
-    def list_versions(self, series: images.Series, location: str) -> tuple[Reply, Need]:
+    def list_versions(self, series: images.Series, location: str) -> tuple[HttpReply, Need]:
         """The first page, unchecked."""
         scope = series.id if series.kind == "gallery" else f"/subscriptions/{self.id.subscription}"
         need = Need(f"list the versions of {series.id}", VERSION_ACTIONS[series.kind], scope)
         return self.compute.list_versions(series, self.id.subscription, location), need
 
-    def checked(self, reply: Reply, need: Need) -> Reply:
+    def checked(self, reply: HttpReply, need: Need) -> HttpReply:
         # A 404 can as well be about an image, a subnet or a VM.
         if reply.status == 404 and is_gone(self.compute.get_scale_set(self.id)):
             raise self.not_found()

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from nodemolt.clouds.azure.ids import ResourceId
 from nodemolt.clouds.azure.images import Series
 from nodemolt.clouds.cloud import CloudError, Contended, Refused, Throttled, Uncertain
-from nodemolt.clouds.rest import Json, Reply, field, items, text
+from nodemolt.clouds.rest import HttpReply, Json, entries, excerpt, field, text
 
 # Not the SDK's own, which are the newest: those reach the sovereign clouds months later.
 API_VERSION = "2024-07-01"
@@ -25,26 +25,26 @@ class Compute(Protocol):
     It raises `Uncertain` if no reply came, and `Refused` if it could not sign in.
     """
 
-    def get_scale_set(self, scale_set: ResourceId) -> Reply: ...
+    def get_scale_set(self, scale_set: ResourceId) -> HttpReply: ...
 
-    def list_instances(self, scale_set: ResourceId) -> Reply:
+    def list_instances(self, scale_set: ResourceId) -> HttpReply:
         """The first page for a Uniform set, with instance views."""
 
-    def list_vms(self, scale_set: ResourceId, views: bool) -> Reply:
+    def list_vms(self, scale_set: ResourceId, views: bool) -> HttpReply:
         """The first page for a Flexible set."""
 
-    def get_vm(self, vm: ResourceId) -> Reply: ...
+    def get_vm(self, vm: ResourceId) -> HttpReply: ...
 
-    def list_versions(self, series: Series, subscription: str, location: str) -> Reply: ...
+    def list_versions(self, series: Series, subscription: str, location: str) -> HttpReply: ...
 
-    def get_image(self, series: Series, version: str | None) -> Reply:
+    def get_image(self, series: Series, version: str | None) -> HttpReply:
         """A managed image, a gallery version or, with no version, a gallery definition."""
 
-    def update(self, scale_set: ResourceId, patch: Json, etag: str | None) -> Reply: ...
+    def update(self, scale_set: ResourceId, patch: Json, etag: str | None) -> HttpReply: ...
 
-    def delete_instances(self, scale_set: ResourceId, instance_ids: Sequence[str]) -> Reply: ...
+    def delete_instances(self, scale_set: ResourceId, instance_ids: Sequence[str]) -> HttpReply: ...
 
-    def follow(self, subscription: str, link: str) -> Reply:
+    def follow(self, subscription: str, link: str) -> HttpReply:
         """GET a `local_link`: a next page or an operation."""
 
 
@@ -71,17 +71,17 @@ def local_link(url: str) -> str | None:
 def complaint(body: Any) -> tuple[str, str]:
     """The code of an error, and Azure's own words on it."""
     error = field(body, "error") or body
-    parts = [error, *items(error, "details")[:3]]
+    parts = [error, *entries(error, "details")[:3]]
     words = (": ".join(filter(None, (text(p, "code"), text(p, "message")))) for p in parts)
-    return text(error, "code"), " ".join(" ".join(words).split())[:800]
+    return text(error, "code"), excerpt(" ".join(words))
 
 
-def is_gone(reply: Reply) -> bool:
+def is_gone(reply: HttpReply) -> bool:
     """A proxy answers 404 too, and so does Azure for an API version that it lacks."""
     return reply.status == 404 and complaint(reply.body)[0].endswith("NotFound")
 
 
-def checked(reply: Reply, need: Need) -> Reply:
+def checked(reply: HttpReply, need: Need) -> HttpReply:
     if not 200 <= reply.status < 300:
         raise error_for(reply, need)
     return reply
@@ -95,7 +95,7 @@ def unreadable(need: Need) -> Uncertain:
     )
 
 
-def error_for(reply: Reply, need: Need) -> CloudError:
+def error_for(reply: HttpReply, need: Need) -> CloudError:
     status = reply.status
     code, words = complaint(reply.body)
     said = f"Azure answered {status}" + (f" ({words})." if words else ".")

@@ -17,6 +17,7 @@ from azure.identity import (
 )
 
 from nodemolt.clouds.cloud import Refused
+from nodemolt.clouds.rest import excerpt
 
 _IDENTITY = ("IDENTITY_ENDPOINT", "IDENTITY_HEADER")
 _LIMITS: dict[str, Any] = {"retry_total": 1, "connection_timeout": 5, "read_timeout": 15}
@@ -43,7 +44,7 @@ class _Credential:
             self._source = self._source or self._choose()
             return self._source.get_token(*scopes, **options)
         except Exception as error:  # It lets through whatever its transports and parsers raise.
-            raise self._refused(" ".join(str(error).split())[:600]) from error
+            raise self._refused(excerpt(str(error), 600)) from error
 
     def _choose(self) -> TokenCredential:
         if self._hosted or self._on_vm:

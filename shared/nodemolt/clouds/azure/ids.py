@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from nodemolt.clouds.cloud import Refused
+from nodemolt.rules.phrases import quoted_id
 
 # No Azure name holds these characters, and each would change the meaning of a URL or a filter.
 NAME = r"(?!\.+(?:/|$))[^/\\?#%&'\"\s\x00-\x1f\x7f]+"
@@ -53,8 +54,8 @@ def parse_scale_set(text: str) -> ResourceId:
     if not found or not found.is_a(SCALE_SETS) or found.below:
         raise Refused(
             "InvalidPoolId",
-            f"{text[:300]!r} is not the id of a scale set. Set spec.pool.azure.id to the output of "
-            "`az vmss show --resource-group GROUP --name NAME --query id --output tsv`.",
+            f"{quoted_id(text)} is not the id of a scale set. Set spec.pool.azure.id to the output "
+            "of `az vmss show --resource-group GROUP --name NAME --query id --output tsv`.",
         )
     return found.top(SCALE_SETS)
 

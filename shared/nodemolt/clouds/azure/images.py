@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from nodemolt.clouds.azure import ids
-from nodemolt.clouds.rest import field, items, text
+from nodemolt.clouds.rest import entries, field, text
 
 LATEST = "latest"
 
@@ -131,7 +131,7 @@ def _is_candidate(version: Any, location: str, in_use: set[str]) -> bool:
     usable_before = state in ("updating", "migrating") and text(version, "name") in in_use
     if state not in ("", "succeeded") and not usable_before:
         return False
-    regions = items(profile, "targetRegions")
+    regions = entries(profile, "targetRegions")
     if not regions or not location:
         return True
     return any(

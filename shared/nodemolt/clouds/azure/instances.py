@@ -3,7 +3,7 @@
 from typing import Any
 
 from nodemolt.clouds.azure import images
-from nodemolt.clouds.rest import field, items, text
+from nodemolt.clouds.rest import entries, excerpt, field, text
 from nodemolt.rules.facts.pool import Instance, Lifecycle, Power
 
 _LIFECYCLES = {
@@ -70,7 +70,7 @@ def _image(source: images.Source | None, pool_series: images.Series) -> str | No
 
 
 def _status(properties: Any, topic: str) -> tuple[str, Any]:
-    for status in items(properties, "instanceView", "statuses"):
+    for status in entries(properties, "instanceView", "statuses"):
         match text(status, "code").lower().split("/"):
             case [found, state, *_] if found == topic:
                 return state, status
@@ -80,4 +80,4 @@ def _status(properties: Any, topic: str) -> tuple[str, Any]:
 def _error(status: Any) -> str:
     code = "/".join(text(status, "code").split("/")[2:])
     words = text(status, "message") or text(status, "displayStatus")
-    return " ".join(": ".join(filter(None, (code, words))).split())[:500]
+    return excerpt(": ".join(filter(None, (code, words))), 500)

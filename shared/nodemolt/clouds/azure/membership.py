@@ -2,7 +2,7 @@
 
 from nodemolt.clouds.azure import ids
 from nodemolt.clouds.azure.compute import API_VERSION, Compute, local_link
-from nodemolt.clouds.rest import items, text
+from nodemolt.clouds.rest import entries, text
 
 
 def scale_sets_near(compute: Compute, vm: ids.ResourceId) -> dict[str, str]:
@@ -13,7 +13,7 @@ def scale_sets_near(compute: Compute, vm: ids.ResourceId) -> dict[str, str]:
     while link and link not in followed:
         followed.add(link)
         body = compute.follow(vm.subscription, link).body
-        for each in items(body, "value"):
+        for each in entries(body, "value"):
             if owner := text(each, "properties", "virtualMachineScaleSet", "id"):
                 found[text(each, "name").lower()] = owner
         link = local_link(text(body, "nextLink"))

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from nodemolt.clouds.rest import Reply
+from nodemolt.clouds.rest import HttpReply
 
 _REMAINING = re.compile(r"([^,;]+);\s*([0-9]{1,9})")
 
@@ -22,7 +22,7 @@ class Bucket(NamedTuple):
     shared_size: int
     """Of the subscription's bucket, which every pool in it draws on."""
 
-    def pace_after(self, reply: Reply, calls: int = 1) -> Pace:
+    def pace_after(self, reply: HttpReply, calls: int = 1) -> Pace:
         """No pause while over half is left. Below that, long enough for the bucket to gain."""
         header = reply.headers.get("x-ms-ratelimit-remaining-resource", "")
         # The header can also count queued operations, where 0 does not mean a spent bucket.

@@ -5,7 +5,7 @@ from typing import Any
 
 from nodemolt.clouds.azure.compute import Compute, local_link
 from nodemolt.clouds.azure.ids import ResourceId
-from nodemolt.clouds.rest import field, items, text
+from nodemolt.clouds.rest import entries, field, text
 
 WRITES = (
     "Microsoft.Compute/virtualMachineScaleSets/write",
@@ -35,6 +35,6 @@ def _grants(role: Any, action: str) -> bool:
     """`notActions` takes away only from its own role."""
 
     def among(key: str) -> bool:
-        return any(fnmatchcase(action.lower(), str(each).lower()) for each in items(role, key))
+        return any(fnmatchcase(action.lower(), str(each).lower()) for each in entries(role, key))
 
     return among("actions") and not among("notActions")

@@ -14,6 +14,7 @@ from nodemolt.clouds.provider import Aim
 from nodemolt.clouds.rest import field, text
 from nodemolt.clouds.retrying import await_operation, patiently
 from nodemolt.rules.cause import Cause
+from nodemolt.rules.phrases import quoted_id
 
 
 class Model(NamedTuple):
@@ -133,7 +134,7 @@ def parse_image(written: str) -> images.Source | None:
 
 def not_an_image(written: str) -> Refused:
     return _unusable(
-        f"{written[:300]!r} is not an image. Give a managed image's name, a URN such as "
+        f"{quoted_id(written)} is not an image. Give a managed image's name, a URN such as "
         "Canonical:ubuntu-24_04-lts:server:latest, or an id such as /subscriptions/ID/"
         "resourceGroups/GROUP/providers/Microsoft.Compute/galleries/GALLERY/images/NAME/"
         "versions/1.2.3."

@@ -15,10 +15,11 @@ from nodemolt.clouds.azure.compute import (
     unreadable,
 )
 from nodemolt.clouds.cloud import Accepted, Progress, Refused
-from nodemolt.clouds.rest import Json, Reply, field, text
+from nodemolt.clouds.rest import HttpReply, Json, field, text
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.facts.pool import Instance, Pool
 from nodemolt.rules.ledger import Batch
+from nodemolt.rules.phrases import quoted_id
 
 _NOT_SERVED = (400, 404, 405, 501)
 
@@ -107,7 +108,7 @@ class ScaleSet:
         # Spelt as a VM has it if one does, so that the owner's templates see no difference.
         if not (source := self._spellings.get(image) or images.parse(image)):
             advice = "Set the scale set's image by hand."
-            raise Refused("ImageUnusable", f"{image[:300]!r} is not an Azure image. {advice}")
+            raise Refused("ImageUnusable", f"{quoted_id(image)} is not an Azure image. {advice}")
         return self.set_source(source, version)
 
     def set_source(self, source: images.Source, version: str | None) -> Accepted:
@@ -204,7 +205,7 @@ class ScaleSet:
         return text(vm, "name").lower().startswith(f"{self._id.name.lower()}_")
 
     def _vms(
-        self, first: Reply, need: Need, bucket: pacing.Bucket
+        self, first: HttpReply, need: Need, bucket: pacing.Bucket
     ) -> tuple[list[Any], pacing.Pace]:
         vms, pages = self._calls.all_pages(self._calls.checked(first, need), need)
         return vms, bucket.pace_after(pages[-1], calls=len(pages))
@@ -228,7 +229,7 @@ class ScaleSet:
             "Publish one to that region, or point the scale set at another image.",
         )
 
-    def _accepted(self, reply: Reply, need: Need) -> Accepted:
+    def _accepted(self, reply: HttpReply, need: Need) -> Accepted:
         headers = self._calls.checked(reply, need).headers
         url = headers.get("azure-asyncoperation") or headers.get("location") or ""
         return Accepted(local_link(url), pacing.WRITE.pace_after(reply).pause)

@@ -20,14 +20,14 @@ from nodemolt.clouds.azure.compute import API_VERSION, GALLERY_API_VERSION
 from nodemolt.clouds.azure.ids import ResourceId
 from nodemolt.clouds.azure.images import Series
 from nodemolt.clouds.cloud import Refused, Uncertain
-from nodemolt.clouds.rest import Json, Reply
+from nodemolt.clouds.rest import HttpReply, Json, excerpt
 
 _COMPUTE: dict[str, Any] = {"api_version": API_VERSION}
 _GALLERY: dict[str, Any] = {"api_version": GALLERY_API_VERSION}
 
 
 class _Replied(Exception):
-    def __init__(self, reply: Reply) -> None:
+    def __init__(self, reply: HttpReply) -> None:
         self.reply = reply
 
 
@@ -46,7 +46,7 @@ class _StopAtTheReply(policies.HTTPPolicy[Any, Any]):
             body = json.loads(content)
         except ValueError:
             body = None
-        raise _Replied(Reply(response.status_code, headers, body))
+        raise _Replied(HttpReply(response.status_code, headers, body))
 
 
 class SdkCompute:
@@ -68,16 +68,16 @@ class SdkCompute:
         self._clients: dict[str, ComputeManagementClient] = {}
         self._lock = threading.Lock()
 
-    def get_scale_set(self, scale_set: ResourceId) -> Reply:
+    def get_scale_set(self, scale_set: ResourceId) -> HttpReply:
         sets = self._client(scale_set.subscription).virtual_machine_scale_sets
         return self._reply(lambda: sets.get(scale_set.group, scale_set.name, **_COMPUTE))
 
-    def list_instances(self, scale_set: ResourceId) -> Reply:
+    def list_instances(self, scale_set: ResourceId) -> HttpReply:
         vms = self._client(scale_set.subscription).virtual_machine_scale_set_vms
         group, name = scale_set.group, scale_set.name
         return self._reply(lambda: list(vms.list(group, name, expand="instanceView", **_COMPUTE)))
 
-    def list_vms(self, scale_set: ResourceId, views: bool) -> Reply:
+    def list_vms(self, scale_set: ResourceId, views: bool) -> HttpReply:
         vms = self._client(scale_set.subscription).virtual_machines
         members = f"'virtualMachineScaleSet/id' eq '{scale_set}'"
         expand = "instanceView" if views else None
@@ -85,11 +85,11 @@ class SdkCompute:
             lambda: list(vms.list(scale_set.group, filter=members, expand=expand, **_COMPUTE))
         )
 
-    def get_vm(self, vm: ResourceId) -> Reply:
+    def get_vm(self, vm: ResourceId) -> HttpReply:
         vms = self._client(vm.subscription).virtual_machines
         return self._reply(lambda: vms.get(vm.group, vm.name, **_COMPUTE))
 
-    def list_versions(self, series: Series, subscription: str, location: str) -> Reply:
+    def list_versions(self, series: Series, subscription: str, location: str) -> HttpReply:
         lister: Callable[..., Any]
         if series.kind == "gallery":
             subscription, *names = series.parts
@@ -105,7 +105,7 @@ class SdkCompute:
         options = _COMPUTE if series.kind == "marketplace" else _GALLERY
         return self._reply(lambda: list(lister(*names, **options)))
 
-    def get_image(self, series: Series, version: str | None) -> Reply:
+    def get_image(self, series: Series, version: str | None) -> HttpReply:
         resource = ids.parse(series.id)
         assert resource, "only an image with a resource id has tags"
         client, group = self._client(resource.subscription), resource.group
@@ -118,7 +118,7 @@ class SdkCompute:
             )
         return self._reply(lambda: client.gallery_images.get(group, gallery, name, **_GALLERY))
 
-    def update(self, scale_set: ResourceId, patch: Json, etag: str | None) -> Reply:
+    def update(self, scale_set: ResourceId, patch: Json, etag: str | None) -> HttpReply:
         sets = self._client(scale_set.subscription).virtual_machine_scale_sets
         body: Any = patch
         # Without the condition the SDK drops the ETag silently.
@@ -134,14 +134,14 @@ class SdkCompute:
             )
         )
 
-    def delete_instances(self, scale_set: ResourceId, instance_ids: Sequence[str]) -> Reply:
+    def delete_instances(self, scale_set: ResourceId, instance_ids: Sequence[str]) -> HttpReply:
         sets = self._client(scale_set.subscription).virtual_machine_scale_sets
         body: Any = {"instanceIds": list(instance_ids)}
         return self._reply(
             lambda: sets.begin_delete_instances(scale_set.group, scale_set.name, body, **_COMPUTE)
         )
 
-    def follow(self, subscription: str, link: str) -> Reply:
+    def follow(self, subscription: str, link: str) -> HttpReply:
         client = self._client(subscription)
         # The SDK treats a URL as a format string.
         url = self._endpoint + link.replace("{", "%7B").replace("}", "%7D")
@@ -175,13 +175,13 @@ class SdkCompute:
             ],
         )
 
-    def _reply(self, call: Callable[[], object]) -> Reply:
+    def _reply(self, call: Callable[[], object]) -> HttpReply:
         try:
             call()
         except _Replied as replied:
             return replied.reply
         except (AzureError, OSError, ValueError) as error:
-            cause = re.sub(r"\?\S+", "", str(error))[:300]  # A query may hold a signature.
+            cause = excerpt(re.sub(r"\?\S+", "", str(error)), 300)  # A query may hold a signature.
             if "CERTIFICATE_VERIFY_FAILED" in cause or "NO_CERTIFICATE" in cause:
                 raise Refused(
                     "CloudUntrusted",

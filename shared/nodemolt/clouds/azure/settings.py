@@ -9,6 +9,7 @@ from nodemolt.clouds.azure.ids import ResourceId
 from nodemolt.clouds.azure.images import Series
 from nodemolt.clouds.rest import Json, field, text
 from nodemolt.rules.cause import Cause
+from nodemolt.rules.phrases import quoted
 
 _SELF_ACTING = {
     "automaticRepairsPolicy": (
@@ -77,7 +78,7 @@ def refusal(scale_set: Json, resource: ResourceId) -> Cause | None:
     counts = {}
     for name, value in _bound_tags(scale_set).items():
         if (count := _count(value)) is None:
-            fault = f"has the tag {name}={value[:40]!r}, which is not a whole number"
+            fault = f"has the tag {name}={quoted(value)}, which is not a whole number"
             return fix("InvalidBoundsTag", fault, f"tags.{name}=NUMBER")
         counts[name] = count
     if "max" in counts and counts.get("min", 0) > counts["max"]:

@@ -22,6 +22,7 @@ from nodemolt.clouds.rest import field
 from nodemolt.cluster.api import Api, Json, items
 from nodemolt.cluster.pool_spec import MachineGroup
 from nodemolt.errors import Problem
+from nodemolt.rules.phrases import quoted
 
 _ITS_MACHINE = f"{GROUP}/machine"
 _ITS_NAMESPACE = f"{GROUP}/cluster-namespace"
@@ -42,9 +43,9 @@ class Terms(NamedTuple):
         if not text.strip().startswith(_SCHEME) or not all(len(p) == 2 and p[0] for p in pairs):
             raise Problem(
                 "InvalidDiscovery",
-                f"{text!r} is not a discovery string for Cluster API. Write it as the autoscaler "
-                f"does: {_SCHEME}namespace=NAMESPACE,clusterName=CLUSTER,LABEL=VALUE, with any of "
-                "those terms.",
+                f"{quoted(text)} is not a discovery string for Cluster API. Write it as the "
+                f"autoscaler does: {_SCHEME}namespace=NAMESPACE,clusterName=CLUSTER,LABEL=VALUE, "
+                "with any of those terms.",
             )
         terms = {pair[0]: pair[1] for pair in pairs}
         return cls(terms.pop("namespace", ""), terms.pop("clusterName", ""), terms)

@@ -24,6 +24,7 @@ from nodemolt.clouds.rest import field
 from nodemolt.cluster.api import Json
 from nodemolt.cluster.pool_spec import MachineGroup
 from nodemolt.rules.cause import Cause
+from nodemolt.rules.phrases import quoted
 
 PAUSED = f"{GROUP}/paused"
 MANAGED_BY = f"{GROUP}/replicas-managed-by"
@@ -114,7 +115,7 @@ def _refusals(group: Group) -> Iterator[Cause]:
         if key in annotations(body) and bound(body, key) is None:
             yield Cause(
                 "InvalidBounds",
-                f"The annotation {key} of {title(where)} is {annotations(body)[key][:40]!r}. "
+                f"The annotation {key} of {title(where)} is {quoted(annotations(body)[key])}. "
                 "Set it to a whole number, or remove it.",
             )
     least, most = bound(body, MIN_SIZE), bound(body, MAX_SIZE)

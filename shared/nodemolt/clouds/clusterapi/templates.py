@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 from nodemolt.clouds.cloud import Refused
 from nodemolt.clouds.rest import field
 from nodemolt.cluster.api import Json
+from nodemolt.rules.phrases import quoted_id
 
 _NAME = r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?"
 _KIND = r"[A-Za-z][A-Za-z0-9]*"
@@ -57,9 +58,9 @@ class Template(NamedTuple):
         if not (well_formed and re.fullmatch(f"(?:{_KIND}/)?{_NAME}", head)):
             raise Refused(
                 "ImageUnusable",
-                f"{written[:300]!r} is not a Cluster API image. Give the name of a {self.kind} in "
-                f"the pool's namespace, such as {self.name}, and any of {', '.join(_FORMS)} after "
-                f"it, as in {self.name},version=v1.33.0.",
+                f"{quoted_id(written)} is not a Cluster API image. Give the name of a "
+                f"{self.kind} in the pool's namespace, such as {self.name}, and any of "
+                f"{', '.join(_FORMS)} after it, as in {self.name},version=v1.33.0.",
             )
         return (type(self)(kind, name) if kind else self._replace(name=name))._replace(**given)
 

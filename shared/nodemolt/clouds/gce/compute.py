@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from nodemolt.clouds.cloud import CloudError, Contended, Refused, Throttled, Uncertain
 from nodemolt.clouds.gce.names import Template
-from nodemolt.clouds.rest import Json, Reply, field, items, text
+from nodemolt.clouds.rest import HttpReply, Json, entries, excerpt, field, text
 from nodemolt.cluster.pool_spec import InstanceGroup
 
 _QUOTA_WINDOW = 60.0
@@ -19,29 +19,29 @@ class Compute(Protocol):
     It raises `Uncertain` if no reply came, and `Refused` if it could not sign in.
     """
 
-    def get_group(self, group: InstanceGroup) -> Reply: ...
+    def get_group(self, group: InstanceGroup) -> HttpReply: ...
 
-    def list_groups(self, beside: InstanceGroup, page: str) -> Reply:
+    def list_groups(self, beside: InstanceGroup, page: str) -> HttpReply:
         """Those in the same zone, or in the same region."""
 
-    def list_instances(self, group: InstanceGroup, page: str) -> Reply: ...
+    def list_instances(self, group: InstanceGroup, page: str) -> HttpReply: ...
 
     def create_instances(
         self, group: InstanceGroup, names: Sequence[str], request: str
-    ) -> Reply: ...
+    ) -> HttpReply: ...
 
-    def delete_instances(self, group: InstanceGroup, instances: Sequence[str]) -> Reply:
+    def delete_instances(self, group: InstanceGroup, instances: Sequence[str]) -> HttpReply:
         """It skips those that have gone, or are going."""
 
-    def recreate_instance(self, group: InstanceGroup, instance: str, request: str) -> Reply: ...
+    def recreate_instance(self, group: InstanceGroup, instance: str, request: str) -> HttpReply: ...
 
-    def patch_group(self, group: InstanceGroup, patch: Json) -> Reply: ...
+    def patch_group(self, group: InstanceGroup, patch: Json) -> HttpReply: ...
 
-    def get_operation(self, group: InstanceGroup, name: str) -> Reply: ...
+    def get_operation(self, group: InstanceGroup, name: str) -> HttpReply: ...
 
-    def get_template(self, template: Template) -> Reply: ...
+    def get_template(self, template: Template) -> HttpReply: ...
 
-    def test_permissions(self, project: str, permissions: Sequence[str]) -> Reply:
+    def test_permissions(self, project: str, permissions: Sequence[str]) -> HttpReply:
         """Resource Manager's call: Compute Engine has one for a group only in its beta."""
 
 
@@ -53,7 +53,7 @@ class Need(NamedTuple):
     project: str
 
 
-def checked(reply: Reply, need: Need) -> Json:
+def checked(reply: HttpReply, need: Need) -> Json:
     if not 200 <= reply.status < 300:
         raise _error_for(reply, need)
     if not isinstance(reply.body, dict):
@@ -88,13 +88,13 @@ def unreadable(need: Need) -> Uncertain:
 def words_of(errors: Sequence[Any]) -> str:
     """Google's own, on an operation or on an instance's last attempt."""
     words = (": ".join(filter(None, (text(e, "code"), text(e, "message")))) for e in errors[:3])
-    return " ".join(" ".join(words).split())[:800]
+    return excerpt(" ".join(words))
 
 
-def _error_for(reply: Reply, need: Need) -> CloudError:
+def _error_for(reply: HttpReply, need: Need) -> CloudError:
     status, error = reply.status, field(reply.body, "error")
-    reasons = {text(each, "reason") for each in items(error, "errors")}
-    words = " ".join(text(error, "message").split())[:800]
+    reasons = {text(each, "reason") for each in entries(error, "errors")}
+    words = excerpt(text(error, "message"))
     said = f"Google answered {status}" + (f" ({words})." if words else ".")
 
     def message(advice: str) -> str:

@@ -18,6 +18,7 @@ from google.auth.exceptions import TransportError
 from nodemolt.clouds.azure.credentials import credential
 from nodemolt.clouds.cloud import CloudError, Refused, Uncertain
 from nodemolt.clouds.gce.access import Access, Federation
+from nodemolt.clouds.rest import excerpt
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _GCLOUD_TOKEN_KEPT = timedelta(minutes=8)
@@ -68,7 +69,7 @@ class _Federated(identity_pool.SubjectTokenSupplier):
         except CloudError:
             raise
         except Exception as error:  # It lets through whatever its transport and parsers raise.
-            cause = _JWT.sub("...", " ".join(str(error).split()))[:600]
+            cause = excerpt(_JWT.sub("...", str(error)), 600)
             raise Refused(
                 "CloudSignInFailed",
                 "Could not trade the Azure identity's token for one of Google's. Check that the "
@@ -101,7 +102,7 @@ def _from_gcloud(path: str, request: Any) -> Token:
         return Refused(
             "CloudSignInFailed",
             "Could not sign in to Google. Run `gcloud auth login`; or, for the Function App, set "
-            f"NODEMOLT_GCE_PROVIDER and NODEMOLT_GCE_AUDIENCE. ({' '.join(cause.split())[:600]})",
+            f"NODEMOLT_GCE_PROVIDER and NODEMOLT_GCE_AUDIENCE. ({excerpt(cause, 600)})",
         )
 
     if not (gcloud := shutil.which("gcloud", path=path)):

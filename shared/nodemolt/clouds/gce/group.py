@@ -8,10 +8,11 @@ from nodemolt.clouds.cloud import Accepted, Contended, PoolNotFound, Progress, R
 from nodemolt.clouds.gce import instances, names, settings
 from nodemolt.clouds.gce.compute import Compute, Need, all_pages, checked, unreadable, words_of
 from nodemolt.clouds.gce.versions import Versions, versions_of, with_main
-from nodemolt.clouds.rest import Json, Reply, field, items, text
+from nodemolt.clouds.rest import HttpReply, Json, entries, field, text
 from nodemolt.cluster.pool_spec import InstanceGroup
 from nodemolt.rules.facts.pool import Instance, Pool
 from nodemolt.rules.ledger import Batch
+from nodemolt.rules.phrases import quoted_id
 from nodemolt.rules.pool_kinds.batches import LARGEST_BATCH
 
 _GET, _UPDATE = "compute.instanceGroupManagers.get", "compute.instanceGroupManagers.update"
@@ -95,7 +96,9 @@ class Group:
     def set_image(self, image: str, version: str | None) -> Accepted:
         if not (template := names.template_at(image, self._group.project)):
             advice = "Set the group's template by hand."
-            raise Refused("ImageUnusable", f"{image[:300]!r} is not an instance template. {advice}")
+            raise Refused(
+                "ImageUnusable", f"{quoted_id(image)} is not an instance template. {advice}"
+            )
         # A patch replaces the whole list of versions, so it starts from the one there now.
         model = self.model()
         fingerprint = text(model, "fingerprint")
@@ -130,7 +133,7 @@ class Group:
         deleting = "delete" in text(body, "operationType")
         if deleting and body.get("httpErrorStatusCode") == 404:
             return Progress(done=True)
-        return Progress(done=True, error=words_of(items(body, "error", "errors")))
+        return Progress(done=True, error=words_of(entries(body, "error", "errors")))
 
     def model(self) -> Json:
         need = self._need("read", _GET)
@@ -151,12 +154,12 @@ class Group:
         need = Need(f"read {template}", "compute.instanceTemplates.get", template.project)
         return None if reply.status == 404 else checked(reply, need)
 
-    def _accepted(self, reply: Reply, need: Need) -> Accepted:
+    def _accepted(self, reply: HttpReply, need: Need) -> Accepted:
         if not (operation := text(self._checked(reply, need), "name")):
             raise unreadable(need)
         return Accepted(operation)
 
-    def _checked(self, reply: Reply, need: Need) -> Json:
+    def _checked(self, reply: HttpReply, need: Need) -> Json:
         # A 404 can as well be about a template.
         if reply.status == 404 and self._compute.get_group(self._group).status == 404:
             raise self._not_found()

@@ -9,7 +9,7 @@ from typing import Any
 from nodemolt.clouds.gce.compute import words_of
 from nodemolt.clouds.gce.names import template_at, vm_at
 from nodemolt.clouds.gce.versions import Versions
-from nodemolt.clouds.rest import field, items, text
+from nodemolt.clouds.rest import entries, field, text
 from nodemolt.cluster.pool_spec import InstanceGroup
 from nodemolt.rules.facts.pool import Instance, Lifecycle, Power
 
@@ -30,7 +30,7 @@ def instance_of(managed: Any, group: InstanceGroup, versions: Versions) -> Insta
     vm = vm_at(text(managed, "instance"), group.project)
     template = template_at(text(managed, "version", "instanceTemplate"), group.project)
     image = versions.image_of(template) if template else None
-    error = words_of(items(managed, "lastAttempt", "errors", "errors"))
+    error = words_of(entries(managed, "lastAttempt", "errors", "errors"))
 
     power = Power.ON if status in _ON else Power.OFF if status in _OFF else Power.UNKNOWN
     if action in _LEAVING:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from nodemolt.clouds.cloud import Refused
 from nodemolt.cluster.pool_spec import InstanceGroup
 from nodemolt.rules.facts.pool import PoolRef
+from nodemolt.rules.phrases import quoted_id
 
 NAME = r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?"
 _PROJECT = r"(?:[a-z0-9][-a-z0-9.]*:)?[a-z0-9][-a-z0-9]*"
@@ -41,7 +42,7 @@ def group_of(ref: PoolRef) -> InstanceGroup:
     if not _GROUP.fullmatch(ref.id):
         raise Refused(
             "InvalidPoolId",
-            f"{ref.id[:300]!r} is not a managed instance group. In spec.pool.gce give the "
+            f"{quoted_id(ref.id)} is not a managed instance group. In spec.pool.gce give the "
             "project's ID (not its number), a zone or a region, and the name, all in lower case, "
             "as `gcloud compute instance-groups managed list` prints them.",
         )

@@ -13,11 +13,12 @@ from nodemolt.clouds.gce.group import Group
 from nodemolt.clouds.gce.membership import Membership
 from nodemolt.clouds.gce.repoint import Repointable
 from nodemolt.clouds.provider import Contexts, Placed, Pointer, Provider, Rights, Search, Words
-from nodemolt.clouds.rest import items
+from nodemolt.clouds.rest import entries
 from nodemolt.cluster.api import Api, Json
 from nodemolt.cluster.pool_spec import InstanceGroup
 from nodemolt.errors import Problem
 from nodemolt.rules.facts.pool import PoolRef
+from nodemolt.rules.phrases import quoted_id
 from nodemolt.rules.status.wait_result import Wanted
 
 
@@ -94,7 +95,7 @@ class InstanceGroups:
             return Wanted(written, str(template).__eq__)
         raise Refused(
             "ImageUnusable",
-            f"{written[:300]!r} is not an instance template. Give its name, or a path such as "
+            f"{quoted_id(written)} is not an instance template. Give its name, or a path such as "
             f"projects/{project}/global/instanceTemplates/NAME.",
         )
 
@@ -120,7 +121,7 @@ class InstanceGroups:
             answer = checked(self._compute().test_permissions(group.project, needed), need)
         except CloudError:
             return None
-        return [each for each in needed if each not in items(answer, "permissions")]
+        return [each for each in needed if each not in entries(answer, "permissions")]
 
     def _compute(self) -> Compute:
         with self._lock:

@@ -11,6 +11,7 @@ from nodemolt.clouds.gce.names import Template
 from nodemolt.clouds.provider import Aim
 from nodemolt.clouds.retrying import await_operation, patiently
 from nodemolt.cluster.pool_spec import InstanceGroup
+from nodemolt.rules.phrases import quoted_id
 
 
 class Repointable:
@@ -60,8 +61,8 @@ class Repointable:
             return [Template(project, "", written), Template(project, region, written)]
         if not (template := names.template_at(written, project)):
             raise _unusable(
-                f"{written[:300]!r} is not an instance template. A group takes its image from one, "
-                "so make a template with the image, and give its name or a path such as "
+                f"{quoted_id(written)} is not an instance template. A group takes its image from "
+                "one, so make a template with the image, and give its name or a path such as "
                 f"projects/{project}/global/instanceTemplates/NAME."
             )
         if template.region not in ("", region):

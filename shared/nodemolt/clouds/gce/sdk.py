@@ -18,7 +18,7 @@ from google.protobuf import json_format  # type: ignore[import-untyped]
 from nodemolt.clouds.cloud import CloudError, Refused, Uncertain
 from nodemolt.clouds.gce.access import Access
 from nodemolt.clouds.gce.names import Template
-from nodemolt.clouds.rest import Json, Reply
+from nodemolt.clouds.rest import HttpReply, Json
 from nodemolt.cluster.pool_spec import InstanceGroup
 
 _TIMEOUT = 10.0
@@ -38,49 +38,51 @@ class SdkCompute:
         self._credentials = credentials
         self._projects = f"{access.resource_manager}/v1/projects"
 
-    def get_group(self, group: InstanceGroup) -> Reply:
+    def get_group(self, group: InstanceGroup) -> HttpReply:
         return self._send(self._groups(group).get, _naming(group))
 
-    def list_groups(self, beside: InstanceGroup, page: str) -> Reply:
+    def list_groups(self, beside: InstanceGroup, page: str) -> HttpReply:
         return self._send(self._groups(beside).list, _place(beside) | _page(page))
 
-    def list_instances(self, group: InstanceGroup, page: str) -> Reply:
+    def list_instances(self, group: InstanceGroup, page: str) -> HttpReply:
         return self._send(self._groups(group).list_managed_instances, _naming(group) | _page(page))
 
-    def create_instances(self, group: InstanceGroup, names: Sequence[str], request: str) -> Reply:
+    def create_instances(
+        self, group: InstanceGroup, names: Sequence[str], request: str
+    ) -> HttpReply:
         body = {"instances": [{"name": name} for name in names]}
         fields = _naming(group) | _body(group, "create_instances", body) | {"request_id": request}
         return self._send(self._groups(group).create_instances_unary, fields)
 
-    def delete_instances(self, group: InstanceGroup, instances: Sequence[str]) -> Reply:
+    def delete_instances(self, group: InstanceGroup, instances: Sequence[str]) -> HttpReply:
         body = {"instances": list(instances), "skip_instances_on_validation_error": True}
         fields = _naming(group) | _body(group, "delete_instances", body)
         return self._send(self._groups(group).delete_instances_unary, fields)
 
-    def recreate_instance(self, group: InstanceGroup, instance: str, request: str) -> Reply:
+    def recreate_instance(self, group: InstanceGroup, instance: str, request: str) -> HttpReply:
         verb = "recreate_instances" if group.zone else "recreate"
         fields = _naming(group) | _body(group, verb, {"instances": [instance]})
         fields |= {"request_id": request}
         return self._send(self._groups(group).recreate_instances_unary, fields)
 
-    def patch_group(self, group: InstanceGroup, patch: Json) -> Reply:
+    def patch_group(self, group: InstanceGroup, patch: Json) -> HttpReply:
         body = compute_v1.InstanceGroupManager()
         json_format.ParseDict(patch, compute_v1.InstanceGroupManager.pb(body))
         fields = _naming(group) | {"instance_group_manager_resource": body}
         return self._send(self._groups(group).patch_unary, fields)
 
-    def get_operation(self, group: InstanceGroup, name: str) -> Reply:
+    def get_operation(self, group: InstanceGroup, name: str) -> HttpReply:
         kind = compute_v1.ZoneOperationsClient if group.zone else compute_v1.RegionOperationsClient
         return self._send(self._client(kind).get, _place(group) | {"operation": name})
 
-    def get_template(self, template: Template) -> Reply:
+    def get_template(self, template: Template) -> HttpReply:
         fields = {"project": template.project, "instance_template": template.name}
         if not template.region:
             return self._send(self._client(compute_v1.InstanceTemplatesClient).get, fields)
         regional = self._client(compute_v1.RegionInstanceTemplatesClient)
         return self._send(regional.get, fields | {"region": template.region})
 
-    def test_permissions(self, project: str, permissions: Sequence[str]) -> Reply:
+    def test_permissions(self, project: str, permissions: Sequence[str]) -> HttpReply:
         url, body = f"{self._projects}/{project}:testIamPermissions", {"permissions": permissions}
         try:
             with AuthorizedSession(self._credentials) as session:  # type: ignore[no-untyped-call]
@@ -93,7 +95,7 @@ class SdkCompute:
             return self._client(compute_v1.InstanceGroupManagersClient)
         return self._client(compute_v1.RegionInstanceGroupManagersClient)
 
-    def _send(self, method: Any, request: Json) -> Reply:
+    def _send(self, method: Any, request: Json) -> HttpReply:
         try:
             answer = method(request=request, retry=None, timeout=_TIMEOUT)
         except GoogleAPICallError as error:
@@ -109,9 +111,9 @@ class SdkCompute:
         except OSError as error:
             raise self._unreachable(error) from error
         except (json_format.ParseError, ValueError, TypeError, AttributeError):
-            return Reply(200, {}, None)  # The SDK could not read it.
+            return HttpReply(200, {}, None)  # The SDK could not read it.
         message = next(answer.pages) if hasattr(answer, "pages") else answer
-        return Reply(200, {}, json_format.MessageToDict(type(message).pb(message)))
+        return HttpReply(200, {}, json_format.MessageToDict(type(message).pb(message)))
 
     def _unreachable(self, error: Exception) -> Uncertain:
         return Uncertain(
@@ -121,12 +123,12 @@ class SdkCompute:
         )
 
 
-def _reply(response: Any) -> Reply:
+def _reply(response: Any) -> HttpReply:
     headers = {name.lower(): value for name, value in response.headers.items()}
     try:
-        return Reply(response.status_code, headers, response.json())
+        return HttpReply(response.status_code, headers, response.json())
     except ValueError:
-        return Reply(response.status_code, headers, None)
+        return HttpReply(response.status_code, headers, None)
 
 
 def _place(group: InstanceGroup) -> Json:

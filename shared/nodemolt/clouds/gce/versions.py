@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from nodemolt.clouds.gce.names import Template, template_at
-from nodemolt.clouds.rest import Json, items, text
+from nodemolt.clouds.rest import Json, entries, text
 
 
 class Versions(NamedTuple):
@@ -42,4 +42,4 @@ def _main_first(model: Json) -> list[Json]:
         size = version.get("targetSize")
         return isinstance(size, dict) and bool(size.keys() & {"fixed", "percent"})
 
-    return sorted((v for v in items(model, "versions") if isinstance(v, dict)), key=is_sized)
+    return sorted((v for v in entries(model, "versions") if isinstance(v, dict)), key=is_sized)

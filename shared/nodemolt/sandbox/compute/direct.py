@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, unquote
 from nodemolt.clouds.azure.compute import API_VERSION, GALLERY_API_VERSION
 from nodemolt.clouds.azure.ids import ResourceId
 from nodemolt.clouds.azure.images import Series
-from nodemolt.clouds.rest import Reply
+from nodemolt.clouds.rest import HttpReply
 from nodemolt.sandbox.compute.rest import Response, RestApi
 from nodemolt.sandbox.compute.routes import Request
 from nodemolt.sandbox.compute.state import Json
@@ -34,21 +34,21 @@ class DirectCompute:
         self._api = api
         self._around = around
 
-    def get_scale_set(self, scale_set: ResourceId) -> Reply:
+    def get_scale_set(self, scale_set: ResourceId) -> HttpReply:
         return self._send(Request("GET", str(scale_set), _VERSION))
 
-    def list_instances(self, scale_set: ResourceId) -> Reply:
+    def list_instances(self, scale_set: ResourceId) -> HttpReply:
         return self._send(Request("GET", f"{scale_set}/virtualMachines", _VERSION | _VIEWS))
 
-    def list_vms(self, scale_set: ResourceId, views: bool) -> Reply:
+    def list_vms(self, scale_set: ResourceId, views: bool) -> HttpReply:
         members = {"$filter": f"'virtualMachineScaleSet/id' eq '{scale_set}'"}
         query = _VERSION | members | (_VIEWS if views else {})
         return self._send(Request("GET", f"{scale_set.provider}/virtualMachines", query))
 
-    def get_vm(self, vm: ResourceId) -> Reply:
+    def get_vm(self, vm: ResourceId) -> HttpReply:
         return self._send(Request("GET", str(vm), _VERSION))
 
-    def list_versions(self, series: Series, subscription: str, location: str) -> Reply:
+    def list_versions(self, series: Series, subscription: str, location: str) -> HttpReply:
         path = series.id
         if series.kind == "marketplace":
             path = "/publishers/{}/artifacttypes/vmimage/offers/{}/skus/{}".format(*series.parts)
@@ -57,21 +57,21 @@ class DirectCompute:
             path = f"{provider}/locations/{location}{path}"
         return self._send(Request("GET", f"{path}/versions", _version_for(series)))
 
-    def get_image(self, series: Series, version: str | None) -> Reply:
+    def get_image(self, series: Series, version: str | None) -> HttpReply:
         path = f"{series.id}/versions/{version}" if version else series.id
         return self._send(Request("GET", path, _version_for(series)))
 
-    def update(self, scale_set: ResourceId, patch: Json, etag: str | None) -> Reply:
+    def update(self, scale_set: ResourceId, patch: Json, etag: str | None) -> HttpReply:
         headers = {"if-match": etag} if etag else {}
         return self._send(Request("PATCH", str(scale_set), _VERSION, headers, patch))
 
-    def delete_instances(self, scale_set: ResourceId, instance_ids: Sequence[str]) -> Reply:
+    def delete_instances(self, scale_set: ResourceId, instance_ids: Sequence[str]) -> HttpReply:
         body = {"instanceIds": list(instance_ids)}
         return self._send(Request("POST", f"{scale_set}/delete", _VERSION, {}, body))
 
-    def follow(self, subscription: str, link: str) -> Reply:
+    def follow(self, subscription: str, link: str) -> HttpReply:
         path, _, query = link.partition("?")
         return self._send(Request("GET", unquote(path), dict(parse_qsl(query))))
 
-    def _send(self, request: Request) -> Reply:
-        return Reply(*self._around(request, lambda: self._api.handle(request)))
+    def _send(self, request: Request) -> HttpReply:
+        return HttpReply(*self._around(request, lambda: self._api.handle(request)))
