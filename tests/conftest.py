@@ -7,6 +7,8 @@ import pytest
 from tests.sandbox import loopback
 
 sys.addaudithook(loopback.check)
+# Images often set PYTHONDONTWRITEBYTECODE, with which every worker would compile the SDKs anew.
+sys.dont_write_bytecode = False
 # Proxies stay set for the installers, but must not carry the tests' own traffic.
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(
     filter(None, ["127.0.0.1,localhost", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")])
@@ -53,6 +55,7 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "breaks_promises: the test judges `sandbox.verdict()` itself"
     )
+    config.addinivalue_line("markers", "starts_early: it lasts long enough to hold up the end")
 
 
 @pytest.hookimpl(trylast=True)
@@ -66,9 +69,12 @@ def pytest_collection_modifyitems(config, items):
         return
     real = {item.path for item in items if {"control_plane", "azurite"} & set(item.fixturenames)}
     lane_of = {path: number % (workers - 1) for number, path in enumerate(sorted(real))}
-    others = iter([item for item in items if item.path not in real])
+    early = [item for item in items if item.get_closest_marker("starts_early")]
+    rest = [item for item in items if item not in early]
+    others = iter([item for item in rest if item.path not in real])
     ordered = []
     for lane in range(workers - 1):
-        ordered += [item for item in items if lane_of.get(item.path) == lane]
+        ordered += early[lane :: workers - 1]
+        ordered += [item for item in rest if lane_of.get(item.path) == lane]
         ordered += islice(others, max(len(items) * (lane + 1) // workers - len(ordered), 0))
     items[:] = [*ordered, *others]

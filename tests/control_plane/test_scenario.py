@@ -1,6 +1,7 @@
 import io
 import re
 
+import pytest
 from rich.console import Console
 
 from nodemolt.sandbox.control_plane import ControlPlane
@@ -11,6 +12,7 @@ from nodemolt.sandbox.kubeadm.stand_in import founders
 from nodemolt.sandbox.sandbox import Sandbox
 
 
+@pytest.mark.starts_early
 def test_every_member_under_the_apiserver_is_replaced_and_no_write_is_lost(azurite, tmp_path):
     console = Console(file=io.StringIO())
     with (

@@ -11,6 +11,7 @@ ON_AZURE = [n for n, each in SCENARIOS.items() if each.cloud == "azure" and not 
 LONG = {"preemption": pytest.mark.long}
 
 
+@pytest.mark.starts_early
 @pytest.mark.parametrize("name", [pytest.param(n, marks=LONG.get(n, ())) for n in ON_AZURE])
 def test_the_scenario_ends_as_it_should(sandbox, name):
     console = Console(file=io.StringIO())
