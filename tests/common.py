@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 NODEMOLT = [sys.executable, "-c", "from nodemolt.cli import main; main()"]
 ON_LEAP_DAYS = "0 0 0 29 2 *"
 """A schedule that stays out of a test's way."""
+HALF_WRITTEN = "*.pyc.*"
+"""Bytecode that another process is about to rename. A copy of the source must pass it by."""
 PHASES = [
     "upgradeReady",
     "upgradeStarted",

@@ -1,6 +1,7 @@
 """The command itself on the real apiserver, as the ServiceAccount that we ship."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -142,11 +143,15 @@ def test_the_daemon_set_names_the_node_and_survives_every_taint():
 
 
 def test_what_the_dockerfile_copies_builds_the_package(tmp_path):
+    bytecode = shutil.ignore_patterns("__pycache__")
     for line in MANIFEST.with_name("agent.Dockerfile").read_text().splitlines():
         if line.startswith("COPY ") and "--from" not in line:
             for source in line.split()[1:-1]:
-                copy = ["cp", "--recursive", "--parents", source, tmp_path]
-                subprocess.run(copy, cwd=ROOT, check=True)
+                if (ROOT / source).is_dir():
+                    shutil.copytree(ROOT / source, tmp_path / source, ignore=bytecode)
+                else:
+                    (tmp_path / source).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy(ROOT / source, tmp_path / source)
     build = [sys.executable, "-m", "hatchling", "build", "--target=wheel"]
     subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
     assert list(tmp_path.glob("dist/nodemolt-*.whl"))

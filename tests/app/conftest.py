@@ -1,12 +1,13 @@
-from importlib.resources import files
 from types import SimpleNamespace
 
 import pytest
 
 from nodemolt.cluster.api import NODES, ROLLOUTS
+from nodemolt.sandbox import reset
 from tests.app.compute import add_scale_set, running_compute
 from tests.app.hosting import deployed
 from tests.common import ON_LEAP_DAYS
+from tests.definitions import MANIFESTS, wait_until_served
 
 
 @pytest.fixture(scope="module")
@@ -18,8 +19,8 @@ def app(tmp_path_factory):
 def world(control_plane, azurite, tmp_path_factory):
     """A paused pool of one node, and settings that lead the real app to it."""
     api = control_plane.api
-    control_plane.kubectl("apply", "-f", str(files("nodemolt.cluster") / "manifests"))
-    control_plane.kubectl("wait", "--for=condition=Established", "crd/noderollouts.nodemolt.dev")
+    control_plane.kubectl("apply", "-f", str(MANIFESTS))
+    wait_until_served(api)
     azurite.delete_queues()
     with running_compute(tmp_path_factory.mktemp("compute")) as (compute, settings):
         pool = add_scale_set(compute, "app-pool", 1)
@@ -44,7 +45,5 @@ def world(control_plane, azurite, tmp_path_factory):
                 **settings,
             },
         )
-    api.patch(ROLLOUTS, "app-pool", {"metadata": {"finalizers": None}})
-    api.delete(ROLLOUTS, "app-pool")
-    api.delete(NODES, "app-0")
+    reset.empty(api)  # The Lease too: a host that was killed would hold the pool for 15 s more.
     azurite.delete_queues()

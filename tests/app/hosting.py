@@ -11,7 +11,7 @@ from pathlib import Path
 import requests
 
 from nodemolt.sandbox.process import loopback_environment
-from tests.common import NODEMOLT
+from tests.common import HALF_WRITTEN, NODEMOLT
 
 
 def put(azurite, queue, body, **options):
@@ -80,8 +80,9 @@ def deployed(folder):
         shutil.copy(root / name, folder)
     lines = (root / ".funcignore").read_text().split()
     left_out = [Path(line).name for line in lines if line.startswith("/shared/nodemolt/")]
+    ignore = shutil.ignore_patterns(HALF_WRITTEN, *left_out)
     for name in ("functions", "shared"):
-        shutil.copytree(root / name, folder / name, ignore=shutil.ignore_patterns(*left_out))
+        shutil.copytree(root / name, folder / name, ignore=ignore)
     return folder
 
 

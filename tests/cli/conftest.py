@@ -1,5 +1,4 @@
 import sys
-from importlib.resources import files
 from typing import NamedTuple
 
 import pytest
@@ -7,6 +6,7 @@ import pytest
 from nodemolt.cli import main
 from nodemolt.cluster.api import NODES, ROLLOUTS, items
 from nodemolt.sandbox.control_plane import ControlPlane
+from tests.definitions import MANIFESTS, delete_definition, wait_until_served
 
 CRD = "customresourcedefinition/noderollouts.nodemolt.dev"
 COMPUTE = "/subscriptions/s/resourceGroups/{group}/providers/Microsoft.Compute"
@@ -43,8 +43,8 @@ def cluster(own_control_plane):
     """With the CRD, and no Node or NodeRollout."""
     plane = own_control_plane
     if not plane.api.resource_for("nodemolt.dev/v1", "NodeRollout"):
-        plane.kubectl("apply", "-f", str(files("nodemolt.cluster") / "manifests/crd.yaml"))
-        plane.kubectl("wait", "--for=condition=Established", CRD)
+        plane.kubectl("apply", "-f", str(MANIFESTS / "crd.yaml"))
+        wait_until_served(plane.api)
     for resource in (NODES, ROLLOUTS):
         for each in list(items(plane.api, resource)):
             plane.api.delete(resource, each["metadata"]["name"])
@@ -53,7 +53,7 @@ def cluster(own_control_plane):
 
 @pytest.fixture
 def bare_cluster(cluster):
-    cluster.kubectl("delete", CRD)
+    delete_definition(cluster)
     return cluster
 
 

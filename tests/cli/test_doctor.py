@@ -12,7 +12,8 @@ from nodemolt.cluster.api import NAMESPACE, ROLLOUTS, SECRETS, items
 from nodemolt.cluster.parse import timestamp
 from nodemolt.sandbox.compute.rest import Response
 from tests.cli.advised import CONTROL_PLANE, estate_on
-from tests.cli.conftest import CRD, rollout
+from tests.cli.conftest import rollout
+from tests.definitions import delete_definition
 
 
 @pytest.fixture
@@ -113,7 +114,7 @@ def test_an_old_crd_and_a_missing_one_are_errors(estate, scale_set):
     del versions[0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["windows"]
     estate.api.patch(installation._CRDS, crd["metadata"]["name"], {"spec": {"versions": versions}})
     assert "error: The CRD is too old: it lacks .spec.windows" in faults(estate)[1]["crd"]
-    estate.plane.kubectl("delete", CRD)
+    delete_definition(estate.plane)
     status, found = faults(estate)
     assert (status, set(found)) == (1, {"crd"})
     assert "nodemolt init --apply" in found["crd"]

@@ -12,6 +12,7 @@ from nodemolt.rules.facts.pool import PoolRef
 from nodemolt.sandbox.process import SandboxError
 from tests.app.compute import add_scale_set, running_compute
 from tests.cli.conftest import CRD, pool_id, rollout
+from tests.definitions import wait_until_served
 
 SERVICE_ACCOUNT = "--as=system:serviceaccount:nodemolt-system:nodemolt"
 
@@ -60,7 +61,7 @@ def test_it_prints_plain_yaml_that_kubectl_applies(bare_cluster, nodemolt, compu
     assert not bare_cluster.api.resource_for("nodemolt.dev/v1", "NodeRollout")
 
     bare_cluster.kubectl("apply", "-f", "-", stdin=yaml.safe_dump_all(documents[:-2]))
-    bare_cluster.kubectl("wait", "--for=condition=Established", CRD)
+    wait_until_served(bare_cluster.api)
     assert "noderollout.nodemolt.dev/workers" in bare_cluster.kubectl("apply", "-f-", stdin=ran.out)
 
 

@@ -56,6 +56,7 @@ def stop_with_a_spare(bed):
     # As if they had been dead for longer than the Lease lasts.
     bed.control_plane.kubectl("delete", "leases", "--all", "--namespace", NAMESPACE)
     [spare] = pool.nodes.keys() - {old}
+    bed.wait_for(lambda: "not-ready" not in str(pool.nodes[spare]["spec"]), "it to take pods")
     return pool, old, spare
 
 

@@ -4,7 +4,8 @@ import yaml
 from nodemolt.cluster.api import CONFIG_MAPS, PODS, ROLLOUTS
 from nodemolt.cluster.client import Client
 from tests.cli.advised import CONTROL_PLANE, estate_on
-from tests.cli.conftest import CRD, rollout
+from tests.cli.conftest import rollout
+from tests.definitions import delete_definition
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def test_it_shows_what_another_image_would_bring_and_writes_nothing(estate, monk
 def test_it_plans_before_init_with_the_default_policy(estate):
     estate.add_pool(size=2)
     estate.add_image("next")
-    estate.plane.kubectl("delete", CRD)
+    delete_definition(estate.plane)
     status, data = estate.data("plan", "workers", "--image", "next")
     [plan] = data["pools"]
     assert (status, len(plan["waves"]), reasons(plan)) == (0, 2, ["NotInstalled"])

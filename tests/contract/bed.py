@@ -53,15 +53,16 @@ class Bed:
         """Keeps pods on this test's nodes."""
         self.beating = {}
         """Each Node's Ready status, which `eventually` keeps reporting."""
+        self._last_beat = clock.monotonic()
 
     def eventually(self, check):
         """Returns the first true result."""
-        beat = start = self.clock.monotonic()
+        start = self.clock.monotonic()
         while not (result := check()):
             now = self.clock.monotonic()
             assert now - start < PATIENCE, "it never happened"
-            if now - beat > 2:
-                beat = now
+            if now - self._last_beat > 2:
+                self._last_beat = now
                 for node, ready in self.beating.items():
                     self.report(node, ready)
             self.clock.sleep(0.02)

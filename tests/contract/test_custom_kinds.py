@@ -1,5 +1,3 @@
-from importlib.resources import files
-
 import pytest
 import yaml
 
@@ -7,6 +5,7 @@ from nodemolt.cluster.api import ROLLOUTS, Resource
 from nodemolt.sandbox.memory.schema import rollout_schema
 from tests.contract.bed import HOLD, is_terminating, name_of, refused, version_of
 from tests.contract.conftest import remove
+from tests.definitions import MANIFESTS, delete_definition, wait_until_served
 
 DEFINITIONS = Resource("apiextensions.k8s.io/v1", "customresourcedefinitions", namespaced=False)
 WIDGETS = Resource("contract.nodemolt.dev/v1", "widgets", namespaced=False)
@@ -29,14 +28,14 @@ def definitions(real):
     if real is None:
         yield
         return
-    crd = yaml.safe_load(files("nodemolt.cluster").joinpath("manifests/crd.yaml").read_text())
-    missing = [d for d in (crd, WIDGET_DEFINITION) if not real.api.get(DEFINITIONS, name_of(d))]
-    for definition in missing:
-        real.api.create(DEFINITIONS, definition)
-    names = [f"crd/{name_of(definition)}" for definition in missing]
-    real.kubectl("wait", "--for=condition=Established", "--timeout=100s", *names)
+    crd = yaml.safe_load((MANIFESTS / "crd.yaml").read_text())
+    if not real.api.get(DEFINITIONS, name_of(crd)):
+        real.api.create(DEFINITIONS, crd)
+    real.api.create(DEFINITIONS, WIDGET_DEFINITION)
+    wait_until_served(real.api)
+    wait_until_served(real.api, WIDGETS, "Widget")
     yield
-    real.kubectl("delete", *names)
+    delete_definition(real, WIDGETS, "Widget")
 
 
 @pytest.fixture

@@ -3,12 +3,16 @@
 import shutil
 from pathlib import Path
 
+from tests.common import HALF_WRITTEN
+
 ROOT = Path(__file__).parents[2]
 
 
 def edited_app(folder, *edits):
     """Each edit is a file, some of its text, and what takes that text's place."""
-    shutil.copytree(ROOT / "functions", folder / "functions")
+    shutil.copytree(
+        ROOT / "functions", folder / "functions", ignore=shutil.ignore_patterns(HALF_WRITTEN)
+    )
     for name in ("host.json", "function_app.py"):
         shutil.copy(ROOT / name, folder)
     for name, old, new in edits:

@@ -1,0 +1,28 @@
+"""Puts CRDs on a real apiserver."""
+
+from importlib.resources import files
+
+from nodemolt.cluster.api import ROLLOUTS, ApiError
+from tests.common import eventually
+
+MANIFESTS = files("nodemolt.cluster") / "manifests"
+
+
+def wait_until_served(api, resource=ROLLOUTS, kind="NodeRollout"):
+    """Not `kubectl wait`: discovery and the routes both lag behind the condition Established."""
+
+    def is_served():
+        try:
+            return api.resource_for(resource.api_version, kind) and next(api.pages(resource))
+        except ApiError as error:
+            if error.status not in (404, 429):
+                raise
+            return False
+
+    eventually(is_served)
+
+
+def delete_definition(plane, resource=ROLLOUTS, kind="NodeRollout"):
+    """Discovery goes on listing a kind for a moment after its CRD has gone."""
+    plane.kubectl("delete", "crd", f"{resource.plural}.{resource.api_version.partition('/')[0]}")
+    eventually(lambda: not plane.api.resource_for(resource.api_version, kind))
