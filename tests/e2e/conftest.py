@@ -1,7 +1,8 @@
 import pytest
 
 from nodemolt.cluster.api import NODES
-from nodemolt.sandbox.background import Background, Mirror
+from nodemolt.sandbox.background import Background
+from nodemolt.sandbox.mirror import Mirror
 
 
 @pytest.fixture

@@ -4,11 +4,9 @@ import time
 
 from nodemolt.cluster.api import NODES, ApiError, Json
 from nodemolt.sandbox.compute.state import Vm
+from nodemolt.sandbox.objects import AUTOSCALER_TAINT, SCALE_DOWN_DISABLED
 from nodemolt.sandbox.pool import Pool
 from nodemolt.sandbox.sandbox import Sandbox
-
-TAINT = "ToBeDeletedByClusterAutoscaler"
-SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 
 def scale_up(sandbox: Sandbox, pool: Pool, how_many: int) -> list[Vm]:
@@ -38,7 +36,11 @@ def _claim(sandbox: Sandbox, pool: Pool) -> Vm | None:
     for vm in reversed(pool.vms):
         node = pool.nodes.get(vm.node_name)
         if vm.created_by is None and not vm.deleting and node and _may_go(node):
-            taint = {"key": TAINT, "value": str(int(time.time())), "effect": "NoSchedule"}
+            taint = {
+                "key": AUTOSCALER_TAINT,
+                "value": str(int(time.time())),
+                "effect": "NoSchedule",
+            }
             patch = {
                 "metadata": {"resourceVersion": node["metadata"]["resourceVersion"]},
                 "spec": {"unschedulable": True, "taints": [*node["spec"].get("taints", []), taint]},

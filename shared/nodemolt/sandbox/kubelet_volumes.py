@@ -1,19 +1,20 @@
 """Stands in for the attach-detach controller and a CSI disk driver."""
 
-import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
 from nodemolt.cluster.api import ATTACHMENTS, CLAIMS, NODES, VOLUMES, Api, Json
+from nodemolt.sandbox.csi import attachment_for, listing
 from nodemolt.sandbox.worklist import Worklist
+
+_DETACH_SECONDS = 0.5
 
 
 @dataclass
 class _Attachment:
     name: str
     node: str
-    unique_name: str
+    listing: Json
     users: set[str] = field(default_factory=set)
     """Pod UIDs."""
 
@@ -40,12 +41,11 @@ class Disks:
             self._report(node)
         return True
 
-    def release(self, pod_uid: str, delay: Callable[[str], float]) -> None:
-        """`delay` gives a node's time to detach."""
+    def release(self, pod_uid: str) -> None:
         for volume, attachment in self._attached.items():
             if pod_uid in attachment.users:
                 attachment.users.remove(pod_uid)
-                self._work.after(delay(attachment.node), partial(self._detach, volume, attachment))
+                self._work.after(_DETACH_SECONDS, partial(self._detach, volume, attachment))
 
     def _disks_of(self, pod: Json) -> dict[str, Json]:
         disks = {}
@@ -59,13 +59,12 @@ class Disks:
         return disks
 
     def _attach(self, volume: str, csi: Json, node: str) -> _Attachment:
-        driver, handle = csi["driver"], csi["volumeHandle"]
-        name = "csi-" + hashlib.sha256(f"{handle}{driver}{node}".encode()).hexdigest()
-        spec = {"attacher": driver, "nodeName": node, "source": {"persistentVolumeName": volume}}
+        body = attachment_for(volume, csi, node)
+        name = body["metadata"]["name"]
         if self._api.get(ATTACHMENTS, name) is None:
-            self._api.create(ATTACHMENTS, {"metadata": {"name": name}, "spec": spec})
+            self._api.create(ATTACHMENTS, body)
         self._api.patch(ATTACHMENTS, name, {"status": {"attached": True}}, subresource="status")
-        return _Attachment(name, node, f"kubernetes.io/csi/{driver}^{handle}")
+        return _Attachment(name, node, listing(csi))
 
     def _detach(self, volume: str, attachment: _Attachment) -> None:
         if not attachment.users and self._attached.get(volume) is attachment:
@@ -76,7 +75,7 @@ class Disks:
     def _report(self, node: str) -> None:
         here = [each for each in self._attached.values() if each.node == node]
         status = {
-            "volumesAttached": [{"name": each.unique_name, "devicePath": ""} for each in here],
-            "volumesInUse": [each.unique_name for each in here if each.users],
+            "volumesAttached": [each.listing for each in here],
+            "volumesInUse": [each.listing["name"] for each in here if each.users],
         }
         self._api.patch(NODES, node, {"status": status}, subresource="status")

@@ -11,10 +11,11 @@ from typing import Literal
 
 from nodemolt.cluster import parse
 from nodemolt.cluster.api import LEASES, NODES, PODS, Api, ClusterError, Json
-from nodemolt.sandbox.background import Background, Key, Mirror, key_of
+from nodemolt.sandbox.background import Background
 from nodemolt.sandbox.compute.state import LOCATION, Life, Vm
 from nodemolt.sandbox.control_plane import SILENCE_SECONDS
 from nodemolt.sandbox.kubelet_volumes import Disks
+from nodemolt.sandbox.mirror import Key, Mirror, mirror_key
 from nodemolt.sandbox.objects import HOSTNAME, ZONE, condition, is_finished, is_terminating
 from nodemolt.sandbox.tools import KUBERNETES
 from nodemolt.sandbox.worklist import Worklist
@@ -25,6 +26,7 @@ SHUTDOWN_SECONDS = "sandbox.nodemolt.dev/shutdown-seconds"
 NEVER_READY = "sandbox.nodemolt.dev/never-ready"
 """A pod's annotation: while it is "true" the pod runs, but is not Ready."""
 NODE_LEASES = "kube-node-lease"
+_POD_START_SECONDS = 0.2
 
 Health = Literal["Ready", "NotReady", "Silent"]
 
@@ -40,10 +42,7 @@ class Behaviour:
     """NoSchedule taints that a Node registers with, and how long each stays."""
     workloads_become_ready: bool = True
     """DaemonSet pods do either way."""
-    pod_ready_seconds: float = 0.2
-    daemon_ready_seconds: float = 0.2
     shutdown_seconds: float = 0.2
-    detach_seconds: float = 0.5
     provider_id_case: Callable[[str], str] = str
     """Such as `str.lower`."""
     kubelet_version: str = f"v{KUBERNETES}"
@@ -102,14 +101,9 @@ class Kubelets:
 
     def _on_pod(self, pod: Json, gone: bool) -> None:
         if gone or is_finished(pod):
-            release = partial(self._disks.release, pod["metadata"]["uid"], self._detach_seconds)
-            self._work.after(0, release)
+            self._work.after(0, partial(self._disks.release, pod["metadata"]["uid"]))
         if not gone and pod["spec"].get("nodeName"):
-            self._work.after(0, partial(self._sync_pod, key_of(pod)))
-
-    def _detach_seconds(self, node: str) -> float:
-        kubelet = self._running.get(node)
-        return (kubelet.behaviour if kubelet else self.default).detach_seconds
+            self._work.after(0, partial(self._sync_pod, mirror_key(pod)))
 
     def _speaking(self, node: str) -> _Kubelet | None:
         kubelet = self._running.get(node)
@@ -183,17 +177,15 @@ class Kubelets:
                 return 0.2
             kubelet.started[metadata["uid"]] = time.monotonic()
         daemon = any(owner["kind"] == "DaemonSet" for owner in metadata.get("ownerReferences", []))
-        delay = behaviour.daemon_ready_seconds if daemon else behaviour.pod_ready_seconds
-        if (left := kubelet.started[metadata["uid"]] + delay - time.monotonic()) > 0:
+        if (left := kubelet.started[metadata["uid"]] + _POD_START_SECONDS - time.monotonic()) > 0:
             return left
         ready = (
             (daemon or behaviour.workloads_become_ready)
             and kubelet.health == "Ready"
             and metadata.get("annotations", {}).get(NEVER_READY) != "true"
         )
-        if pod["status"].get("phase") != "Running" or condition(pod, "Ready").get("status") != str(
-            ready
-        ):
+        reported = pod["status"].get("phase"), condition(pod, "Ready").get("status")
+        if reported != ("Running", str(ready)):
             patch = {"metadata": _guard(pod), "status": _running_status(pod, ready)}
             self._api.patch(PODS, metadata["name"], patch, metadata["namespace"], "status")
         return 0

@@ -9,6 +9,8 @@ HOSTNAME = "kubernetes.io/hostname"
 NOT_READY = "node.kubernetes.io/not-ready"
 UNREACHABLE = "node.kubernetes.io/unreachable"
 UNSCHEDULABLE = "node.kubernetes.io/unschedulable"
+AUTOSCALER_TAINT = "ToBeDeletedByClusterAutoscaler"
+SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 
 def key_for(name: str, namespace: str | None) -> str:

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from nodemolt.cluster.api import ROLLOUTS, Api, Json
-from nodemolt.sandbox.background import Mirror
 from nodemolt.sandbox.compute.model import ComputeModel
 from nodemolt.sandbox.compute.state import ImageReference, ScaleSet, Vm
 from nodemolt.sandbox.kubelets import POOL_LABEL
+from nodemolt.sandbox.mirror import Mirror
 
 Image = str | ImageReference
 """A name stands for a managed image, which is made on first use."""

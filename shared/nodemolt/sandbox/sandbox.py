@@ -26,7 +26,7 @@ from nodemolt.cluster.pool_spec import AZURE
 from nodemolt.sandbox import reset
 from nodemolt.sandbox.audit import Violation
 from nodemolt.sandbox.azurite import Azurite
-from nodemolt.sandbox.background import Background, Mirror
+from nodemolt.sandbox.background import Background
 from nodemolt.sandbox.compute.model import ComputeModel
 from nodemolt.sandbox.compute.server import ComputeServer
 from nodemolt.sandbox.control_plane import ControlPlane
@@ -34,6 +34,7 @@ from nodemolt.sandbox.front import Front, module_of
 from nodemolt.sandbox.kubeadm.etcd_cluster import EtcdCluster
 from nodemolt.sandbox.kubeadm.stand_in import FIRST_VERSION, POOL, Kubeadm, founders
 from nodemolt.sandbox.kubelets import Kubelets
+from nodemolt.sandbox.mirror import Mirror
 from nodemolt.sandbox.objects import is_ready
 from nodemolt.sandbox.pool import Image, Pool, reference_to
 from nodemolt.sandbox.process import SandboxError, reserved_port, tail

@@ -8,9 +8,8 @@ of its moment. The apiserver's audit log says which changes were nodemolt's.
 import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from typing import NamedTuple, cast
 
@@ -20,10 +19,11 @@ from nodemolt.sandbox.audit.auditor import CloudWrite
 from nodemolt.sandbox.audit.policy import pool_id
 from nodemolt.sandbox.audit.quorum import EtcdState
 from nodemolt.sandbox.audit.scale_sets import follow
-from nodemolt.sandbox.background import Mirror, revision_of
+from nodemolt.sandbox.audit_log import LoggedWrite, refused_evictions, writes_in
 from nodemolt.sandbox.compute.model import ComputeModel
 from nodemolt.sandbox.compute.state import Call, Served
 from nodemolt.sandbox.control_plane import AGENT_USER, ControlPlane
+from nodemolt.sandbox.mirror import Mirror, revision_of
 from nodemolt.sandbox.process import SandboxError
 
 READ_AGE = 2.0
@@ -70,15 +70,6 @@ class _Entry(NamedTuple):
     change: _Object | _Pool | _Interruption | _Etcd | _Notice | _Approval
 
 
-class _Write(NamedTuple):
-    """From the audit log."""
-
-    received: float
-    verb: str
-    revision: int | None
-    """The version that it made, where the reply says."""
-
-
 class Witness:
     """Make it before the mirrors start, and before kubelets listen to the model."""
 
@@ -111,15 +102,14 @@ class Witness:
             self._entries.append(_Entry(self._revision() + 0.5, at, change))
 
     def etcd_changed(self, state: EtcdState, *, by_product: bool) -> None:
-        self._entries.append(_Entry(self._revision() + 0.5, time.time(), _Etcd(state, by_product)))
+        self._record(_Etcd(state, by_product))
 
     def notice_changed(self, node: str, deadline: float | None) -> None:
-        self._entries.append(_Entry(self._revision() + 0.5, time.time(), _Notice(node, deadline)))
+        self._record(_Notice(node, deadline))
 
     def approved(self, provider_id: str, *, shared: bool) -> None:
         """An agent acknowledged a notice."""
-        approval = _Approval(provider_id, shared)
-        self._entries.append(_Entry(self._revision() + 0.5, time.time(), approval))
+        self._record(_Approval(provider_id, shared))
 
     def interrupted(self) -> None:
         """nodemolt was killed, or a reply to it was lost."""
@@ -141,9 +131,9 @@ class Witness:
         for index in reversed(range(len(times) - 1)):
             times[index] = min(times[index], times[index + 1])
 
-        auditor, writes = Auditor(CLOCK_ERROR), _writes_in(self.audit_events())
+        auditor, writes = Auditor(CLOCK_ERROR), writes_in(self.audit_events())
         calls = list(self.agent_events())
-        agents, refused = _writes_in(calls), _refused_evictions(calls)
+        agents, refused = writes_in(calls), refused_evictions(calls)
         pool_of: dict[str, str] = {}
         for at, (_, heard, change) in zip(times, entries, strict=True):
             match change:
@@ -183,6 +173,9 @@ class Witness:
         """Every call by an agent, reads included."""
         return (each for each in self._log() if each["user"]["username"] == AGENT_USER)
 
+    def _record(self, change: _Etcd | _Notice | _Approval) -> None:
+        self._entries.append(_Entry(self._revision() + 0.5, time.time(), change))
+
     def _log(self) -> Iterator[Json]:
         if self._control_plane.audit_log.exists():
             with self._control_plane.audit_log.open("rb") as log:
@@ -211,35 +204,10 @@ class Witness:
             self._pool_reads[served.scale_set_id].append(time.time())
 
 
-def _writes_in(events: Iterable[Json]) -> dict[tuple[str, str | None, str], list[_Write]]:
-    writes: dict[tuple[str, str | None, str], list[_Write]] = defaultdict(list)
-    for event in events:
-        if event["verb"] in ("get", "list", "watch"):
-            continue
-        target, code = event.get("objectRef", {}), event["responseStatus"]["code"]
-        if code >= 300 or "dryRun" in json.dumps([event["requestURI"], _options(event)]):
-            continue
-        made, guard = (_version(event.get(f"{side}Object")) for side in ("response", "request"))
-        if made is None or made != guard:  # Else it changed nothing.
-            received = datetime.fromisoformat(event["requestReceivedTimestamp"]).timestamp()
-            key = (target["resource"], target.get("namespace"), target.get("name", ""))
-            writes[key].append(_Write(received, event["verb"], made))
-    return writes
-
-
-def _refused_evictions(events: Iterable[Json]) -> set[tuple[str, str]]:
-    return {
-        (target["namespace"], target["name"])
-        for event in events
-        if (target := event.get("objectRef", {})).get("subresource") == "eviction"
-        if event["responseStatus"]["code"] >= 300
-    }
-
-
-def _take_causes(writes: list[_Write], change: _Object, heard: float) -> list[_Write]:
+def _take_causes(writes: list[LoggedWrite], change: _Object, heard: float) -> list[LoggedWrite]:
     """Remove and return those of an object's writes that brought this change about."""
 
-    def caused(write: _Write) -> bool:
+    def caused(write: LoggedWrite) -> bool:
         if write.received > heard:
             return False
         if write.verb in ("create", "delete"):  # An eviction is a create.
@@ -256,15 +224,3 @@ def _pool_id(change: _Object, pool_of: Mapping[str, str]) -> str:
     if change.plural == "noderollouts":
         return pool_id(spec)
     return pool_of.get(spec.get("providerID", "").lower(), "")
-
-
-def _version(body: object) -> int | None:
-    version = body.get("metadata", {}).get("resourceVersion") if isinstance(body, dict) else None
-    return int(version) if version else None
-
-
-def _options(event: Json) -> object:
-    body = event.get("requestObject")
-    if not isinstance(body, dict):
-        return None
-    return body if event["verb"] == "delete" else body.get("deleteOptions")

@@ -1,7 +1,7 @@
 """Workloads to keep up during a rollout. A workload's pods are labelled app=NAME."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TypedDict, Unpack
 
 from nodemolt.cluster.api import (
@@ -16,10 +16,9 @@ from nodemolt.cluster.api import (
     Json,
     Resource,
 )
-from nodemolt.sandbox.background import Mirror
-from nodemolt.sandbox.compute.state import LOCATION
 from nodemolt.sandbox.kubelets import POOL_LABEL, SHUTDOWN_SECONDS
-from nodemolt.sandbox.objects import HOSTNAME, ZONE, is_ready
+from nodemolt.sandbox.mirror import Mirror
+from nodemolt.sandbox.objects import HOSTNAME, is_ready
 
 NAMESPACE = "default"
 _DISK = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
@@ -65,25 +64,11 @@ class Workloads:
 
         self._expected[name] = running
 
-    def stateful_set(
-        self,
-        name: str,
-        replicas: int,
-        *,
-        zones: Sequence[str] = (),
-        local_to: Sequence[str] = (),
-        **options: Unpack[PodOptions],
-    ) -> None:
-        """Each pod has a disk, in `zones` in turn; or a local volume on each node of `local_to`."""
+    def stateful_set(self, name: str, replicas: int, **options: Unpack[PodOptions]) -> None:
+        """Each pod has a disk that any node can attach."""
         for index in range(replicas):
             claim = f"data-{name}-{index}"
-            volume: Json = {"csi": {"driver": "disk.csi.azure.com", "volumeHandle": claim}}
-            if local_to:
-                here = _term(HOSTNAME, local_to[index % len(local_to)])
-                volume = {"local": {"path": "/mnt/data"}, "nodeAffinity": _required(here)}
-            elif zones:
-                here = _term(ZONE, f"{LOCATION}-{zones[index % len(zones)]}")
-                volume["nodeAffinity"] = _required(here)
+            volume = {"csi": {"driver": "disk.csi.azure.com", "volumeHandle": claim}}
             self._bound_claim(claim, volume)
         claims = {"metadata": {"name": "data"}, "spec": {**_DISK, "resources": {"requests": _SIZE}}}
         spec = {
@@ -170,10 +155,8 @@ def _template(name: str, options: PodOptions) -> Json:
     if "pool" in options:
         spec["nodeSelector"] = {POOL_LABEL: options["pool"].lower()}
     if "prefer_node" in options:
-        wish = {
-            "weight": 100,
-            "preference": _term(HOSTNAME, options["prefer_node"]),
-        }
+        there = {"key": HOSTNAME, "operator": "In", "values": [options["prefer_node"]]}
+        wish = {"weight": 100, "preference": {"matchExpressions": [there]}}
         spec["affinity"] = {
             "nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [wish]}
         }
@@ -183,11 +166,3 @@ def _template(name: str, options: PodOptions) -> Json:
 
 def _named(name: str) -> Json:
     return {"name": name, "namespace": NAMESPACE}
-
-
-def _term(label: str, value: str) -> Json:
-    return {"matchExpressions": [{"key": label, "operator": "In", "values": [value]}]}
-
-
-def _required(term: Json) -> Json:
-    return {"required": {"nodeSelectorTerms": [term]}}

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from nodemolt.sandbox.audit.facts import Json
 from nodemolt.sandbox.audit.history import History
+from nodemolt.sandbox.objects import AUTOSCALER_TAINT
 
 DRAIN_TAINT = "DucklettUnschedable"
-AUTOSCALER_TAINT = "ToBeDeletedByClusterAutoscaler"
 UNDER_NOTICE = "nodemolt.dev/termination"
 STALE_LABEL = ("label", "nodemolt.dev/stale")
 LIST_OF_MARKS = ("annotation", "nodemolt.dev/marks")

@@ -7,9 +7,10 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from nodemolt.cluster.api import Api, ApiError, Resource, items
-from nodemolt.sandbox.background import Background, Mirror
+from nodemolt.sandbox.background import Background
 from nodemolt.sandbox.clusterapi.front import MachinesFront
 from nodemolt.sandbox.clusterapi.kinds import CLUSTER, NAMESPACE, SUBRESOURCES, Dialect
+from nodemolt.sandbox.mirror import Mirror
 from nodemolt.sandbox.process import SandboxError
 
 if TYPE_CHECKING:

@@ -7,9 +7,10 @@ from datetime import UTC, datetime, timedelta
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from nodemolt.cluster.etcd_api import Credentials
+from nodemolt.sandbox.pki import key_usage, private_pem, subject
 
 
 class EtcdAuthority:
@@ -17,38 +18,27 @@ class EtcdAuthority:
 
     def __init__(self) -> None:
         self._key = rsa.generate_private_key(65537, 2048)
-        self._name = _name("etcd-ca")
+        self._name = subject("etcd-ca")
         draft = self._draft(self._name, self._key, days=3650, is_ca=True)
         self.certificate = self._sign(draft)
-        self.key = _pem(self._key)
+        self.key = private_pem(self._key)
 
     def issue(self, name: str, hosts: Sequence[str] = (), days: float = 365) -> Credentials:
         """For a client; and with `hosts`, for a server too. Negative `days` have expired."""
         key = rsa.generate_private_key(65537, 2048)
         uses = [ExtendedKeyUsageOID.CLIENT_AUTH]
-        draft = self._draft(_name(name), key, days, is_ca=False)
+        draft = self._draft(subject(name), key, days, is_ca=False)
         if hosts:
             uses.append(ExtendedKeyUsageOID.SERVER_AUTH)
             names = [x509.IPAddress(ipaddress.ip_address(host)) for host in hosts]
             draft = draft.add_extension(x509.SubjectAlternativeName(names), critical=False)
         draft = draft.add_extension(x509.ExtendedKeyUsage(uses), critical=False)
-        return Credentials(self.certificate, self._sign(draft), _pem(key))
+        return Credentials(self.certificate, self._sign(draft), private_pem(key))
 
     def _draft(
         self, name: x509.Name, key: rsa.RSAPrivateKey, days: float, is_ca: bool
     ) -> x509.CertificateBuilder:
         now = datetime.now(UTC)
-        usage = x509.KeyUsage(
-            digital_signature=True,
-            key_encipherment=True,
-            key_cert_sign=is_ca,
-            crl_sign=False,
-            content_commitment=False,
-            data_encipherment=False,
-            key_agreement=False,
-            encipher_only=False,
-            decipher_only=False,
-        )
         return (
             x509.CertificateBuilder()
             .subject_name(name)
@@ -58,20 +48,8 @@ class EtcdAuthority:
             .not_valid_before(now + timedelta(days=min(days, 0) - 1))
             .not_valid_after(now + timedelta(days=days))
             .add_extension(x509.BasicConstraints(ca=is_ca, path_length=None), critical=True)
-            .add_extension(usage, critical=True)
+            .add_extension(key_usage(enciphers=True, signs_certificates=is_ca), critical=True)
         )
 
     def _sign(self, draft: x509.CertificateBuilder) -> bytes:
         return draft.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
-
-
-def _name(common_name: str) -> x509.Name:
-    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
-
-
-def _pem(key: rsa.RSAPrivateKey) -> bytes:
-    return key.private_bytes(
-        serialization.Encoding.PEM,
-        serialization.PrivateFormat.TraditionalOpenSSL,
-        serialization.NoEncryption(),
-    )

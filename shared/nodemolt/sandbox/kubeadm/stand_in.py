@@ -21,7 +21,7 @@ from nodemolt.cluster.api import (
     Json,
 )
 from nodemolt.cluster.etcd_api import Credentials
-from nodemolt.sandbox.background import Background, Mirror
+from nodemolt.sandbox.background import Background
 from nodemolt.sandbox.compute.model import ComputeModel
 from nodemolt.sandbox.compute.state import Life, Vm
 from nodemolt.sandbox.kubeadm import objects
@@ -29,6 +29,7 @@ from nodemolt.sandbox.kubeadm.etcd_cluster import EtcdCluster, EtcdMember
 from nodemolt.sandbox.kubeadm.objects import CLIENT_URLS, CONFIG, ROLE, SYSTEM
 from nodemolt.sandbox.kubeadm.quorum import QuorumWatch
 from nodemolt.sandbox.kubelets import NEVER_READY, Behaviour, Kubelets
+from nodemolt.sandbox.mirror import Mirror
 from nodemolt.sandbox.objects import is_ready
 from nodemolt.sandbox.pool import Pool
 from nodemolt.sandbox.process import SandboxError

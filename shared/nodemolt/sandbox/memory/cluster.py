@@ -7,6 +7,7 @@ from nodemolt.clock import Clock
 from nodemolt.cluster.api import Json, Resource
 from nodemolt.sandbox.memory.apiserver import ApiServer
 from nodemolt.sandbox.memory.client import MemoryApi, Wait
+from nodemolt.sandbox.memory.daemon_sets import DaemonSets
 from nodemolt.sandbox.memory.disruption import Disruption
 from nodemolt.sandbox.memory.kinds import custom_kind
 from nodemolt.sandbox.memory.kubelets import Kubelets
@@ -16,7 +17,7 @@ from nodemolt.sandbox.memory.settings import PodBehaviour, Timings
 from nodemolt.sandbox.memory.store import Store, Write
 from nodemolt.sandbox.memory.timers import EPSILON, Timers
 from nodemolt.sandbox.memory.volumes import Attacher
-from nodemolt.sandbox.memory.workloads import DaemonSets, ReplicaSets, StatefulSets
+from nodemolt.sandbox.memory.workloads import ReplicaSets, StatefulSets
 
 
 class MemoryCluster:

@@ -53,6 +53,7 @@ class Disruption:
             self._timers.soon(self._sync, key_of(after))
 
     def _recheck(self, key: str) -> None:
+        """A call of its own, so that this timer and a queued `_sync` do not replace each other."""
         self._timers.soon(self._sync, key)
 
     def _sync(self, key: str) -> None:

@@ -130,12 +130,10 @@ KINDS: dict[Resource, Kind] = {
         "Lease", has_status=False, has_generation=False, needs_version=True, admit=_admit_lease
     ),
     api.ROLLOUTS: Kind("NodeRollout", needs_version=True, admit=_admit_rollout),
-    Resource("apps/v1", "deployments"): Kind("Deployment", {}),
+    api.DEPLOYMENTS: Kind("Deployment", {}),
     Resource("batch/v1", "jobs"): Kind("Job", {}),
-    Resource("v1", "configmaps"): Kind("ConfigMap", has_status=False, has_generation=False),
-    Resource("v1", "secrets"): Kind("Secret", has_status=False, has_generation=False),
-    Resource("events.k8s.io/v1", "events"): Kind("Event", has_status=False, has_generation=False),
-    Resource("v1", "namespaces", namespaced=False): Kind(
-        "Namespace", {"phase": "Active"}, has_generation=False
-    ),
+    api.CONFIG_MAPS: Kind("ConfigMap", has_status=False, has_generation=False),
+    api.SECRETS: Kind("Secret", has_status=False, has_generation=False),
+    api.EVENTS: Kind("Event", has_status=False, has_generation=False),
+    api.NAMESPACES: Kind("Namespace", {"phase": "Active"}, has_generation=False),
 }

@@ -2,7 +2,7 @@
 
 from nodemolt.cluster.api import NODES, PODS, Json
 from nodemolt.sandbox.memory.apiserver import ApiServer
-from nodemolt.sandbox.memory.selectors import toleration_for
+from nodemolt.sandbox.memory.placement import toleration_for
 from nodemolt.sandbox.memory.settings import Timings
 from nodemolt.sandbox.objects import (
     NOT_READY,

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from nodemolt.cluster.api import NODES, PODS, Json
+from nodemolt.sandbox.csi import listing
 from nodemolt.sandbox.memory.apiserver import ApiServer
 from nodemolt.sandbox.memory.settings import Machine, PodBehaviour
 from nodemolt.sandbox.memory.timers import EPSILON
-from nodemolt.sandbox.memory.volumes import disks_of, listing
+from nodemolt.sandbox.memory.volumes import disks_of
 from nodemolt.sandbox.objects import (
     is_finished,
     is_ready,
@@ -101,7 +102,8 @@ class PodRuntime:
             self._report(pod, run or _Run(iter(())), is_ready(node))
 
     def _has_disks(self, pod: Json, node: Json) -> bool:
-        return all(listing(disk) in _attached(node) for disk in disks_of(self._store, pod))
+        disks = disks_of(self._store, pod)
+        return all(listing(disk["spec"]["csi"]) in _attached(node) for disk in disks)
 
     def _report(self, pod: Json, run: _Run, node_is_ready: bool) -> None:
         status, now = pod["status"], self._timers.stamp()
@@ -148,6 +150,7 @@ class PodRuntime:
         self._server.delete(ACTOR, PODS, pod, grace=0)
 
     def _stopped(self, key: str) -> None:
+        """A call of its own, so that this timer and a queued `_sync` do not replace each other."""
         self._sync(key)
 
 

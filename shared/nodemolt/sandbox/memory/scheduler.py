@@ -5,7 +5,7 @@ from random import Random
 
 from nodemolt.cluster.api import CLAIMS, NODES, PODS, VOLUMES, Json
 from nodemolt.sandbox.memory.apiserver import ApiServer
-from nodemolt.sandbox.memory.selectors import pinned_node, selects_node, untolerated, wants_node
+from nodemolt.sandbox.memory.placement import pinned_node, selects_node, untolerated, wants_node
 from nodemolt.sandbox.memory.volumes import volume_of
 from nodemolt.sandbox.objects import (
     UNSCHEDULABLE,

@@ -1,4 +1,4 @@
-"""Label, field and node selectors, and tolerations."""
+"""Label and field selectors."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,6 @@ from nodemolt.sandbox.objects import labels_of
 
 NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 KEY = rf"(?:[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?/)?{NAME}"
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _EXISTS = re.compile(rf"(!?)\s*({KEY})")
 _EQUALITY = re.compile(rf"({KEY})\s*(==|=|!=)\s*({NAME}|)")
 _SET = re.compile(rf"({KEY})\s+(in|notin)\s*\(((?:\s*(?:{NAME})?\s*,)*\s*(?:{NAME})?\s*)\)")
@@ -90,7 +89,7 @@ def labelled(objects: list[Json], requirements: Sequence[Requirement]) -> list[J
     return [obj for obj in objects if meets(labels_of(obj), requirements)]
 
 
-def _expressions(expressions: Iterable[Json]) -> list[Requirement]:
+def requirements_of(expressions: Iterable[Json]) -> list[Requirement]:
     return [Requirement(e["key"], e["operator"], e.get("values", ())) for e in expressions]
 
 
@@ -99,53 +98,4 @@ def selects(selector: Json | None, labels: Json) -> bool:
     if selector is None or not selector.get("matchLabels", {}).items() <= labels.items():
         return False
     expressions = selector.get("matchExpressions")
-    return not expressions or meets(labels, _expressions(expressions))
-
-
-def selects_node(selector: Json | None, node: Json) -> bool:
-    """A missing selector selects every node."""
-    return selector is None or any(
-        meets(labels_of(node), _expressions(term.get("matchExpressions", ())))
-        and meets(
-            {"metadata.name": node["metadata"]["name"]}, _expressions(term.get("matchFields", ()))
-        )
-        for term in selector["nodeSelectorTerms"]
-    )
-
-
-def pinned_node(pod_spec: Json) -> str | None:
-    """The only node that it can want, if it names one as a DaemonSet's pod does."""
-    required = pod_spec.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED, {})
-    match required.get("nodeSelectorTerms"):
-        case [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [str(name)]}]}]:
-            return name
-    return None
-
-
-def wants_node(pod_spec: Json, node: Json) -> bool:
-    if "affinity" not in pod_spec and "nodeSelector" not in pod_spec:
-        return True
-    affinity = pod_spec.get("affinity", {}).get("nodeAffinity", {})
-    return pod_spec.get("nodeSelector", {}).items() <= labels_of(node).items() and selects_node(
-        affinity.get(REQUIRED), node
-    )
-
-
-def toleration_for(taint: Json, pod_spec: Json) -> Json | None:
-    tolerations: list[Json] = pod_spec.get("tolerations", [])
-    for toleration in tolerations:
-        if (
-            toleration.get("key", "") in ("", taint["key"])
-            and toleration.get("effect", "") in ("", taint["effect"])
-            and (
-                toleration.get("operator") == "Exists"
-                or toleration.get("value", "") == taint.get("value", "")
-            )
-        ):
-            return toleration
-    return None
-
-
-def untolerated(taints: Iterable[Json], pod_spec: Json) -> list[str]:
-    """The effect of each taint that the pod does not tolerate."""
-    return [taint["effect"] for taint in taints if toleration_for(taint, pod_spec) is None]
+    return not expressions or meets(labels, requirements_of(expressions))

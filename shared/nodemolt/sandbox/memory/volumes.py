@@ -1,9 +1,9 @@
 """The attach/detach controller and a CSI attacher, for volumes that one node holds at a time."""
 
 from collections.abc import Callable
-from hashlib import sha256
 
 from nodemolt.cluster.api import ATTACHMENTS, CLAIMS, NODES, PODS, VOLUMES, Json
+from nodemolt.sandbox.csi import attachment_for, listing
 from nodemolt.sandbox.memory.apiserver import ApiServer
 from nodemolt.sandbox.memory.settings import Timings
 from nodemolt.sandbox.memory.store import Store
@@ -21,12 +21,6 @@ def disks_of(store: Store, pod: Json) -> list[Json]:
     """The PersistentVolumes that must be attached before the pod can start."""
     volumes = (volume_of(store, claim) for claim in claims_of(pod))
     return [volume for volume in volumes if volume and "csi" in volume["spec"]]
-
-
-def listing(disk: Json) -> Json:
-    """The disk's entry in a Node's status.volumesAttached."""
-    csi = disk["spec"]["csi"]
-    return {"name": f"kubernetes.io/csi/{csi['driver']}^{csi['volumeHandle']}", "devicePath": ""}
 
 
 class Attacher:
@@ -82,17 +76,9 @@ class Attacher:
             self._timers.ensure(self._timings.force_detach, self._begin_detach, disk)
 
     def _begin_attach(self, disk: str, node: str) -> None:
-        csi = self._disks[disk]["spec"]["csi"]
-        name = "csi-" + sha256(f"{csi['volumeHandle']}{csi['driver']}{node}".encode()).hexdigest()
-        self._attachments[disk] = name
-        body = {
-            "metadata": {"name": name, "finalizers": ["external-attacher/csi"]},
-            "spec": {
-                "attacher": csi["driver"],
-                "nodeName": node,
-                "source": {"persistentVolumeName": disk},
-            },
-        }
+        body = attachment_for(disk, self._disks[disk]["spec"]["csi"], node)
+        body["metadata"]["finalizers"] = ["external-attacher/csi"]
+        self._attachments[disk] = key_of(body)
         self._server.create(ACTOR, ATTACHMENTS, body)
         self._timers.after(self._timings.attach, self._finish_attach, disk)
 
@@ -117,7 +103,8 @@ class Attacher:
         node = self._store.get(NODES, node_name)
         if node is None:
             return
-        entry, listed = listing(self._disks[disk]), node["status"].get("volumesAttached", [])
+        entry = listing(self._disks[disk]["spec"]["csi"])
+        listed = node["status"].get("volumesAttached", [])
         if attached != (entry in listed):
             listed = [*listed, entry] if attached else [other for other in listed if other != entry]
             status = with_fields(node["status"], volumesAttached=listed)

@@ -10,6 +10,7 @@ from nodemolt.sandbox import memory
 from nodemolt.sandbox.compute.quirks import Quirks
 from nodemolt.sandbox.compute.state import Vm
 from nodemolt.sandbox.memory import Machine, Timings
+from nodemolt.sandbox.objects import SCALE_DOWN_DISABLED
 from nodemolt.sandbox.simulation.images import FORMS
 from nodemolt.sandbox.simulation.machines import POOL_LABEL
 from nodemolt.sandbox.simulation.world import WORKERS, Simulation
@@ -184,7 +185,7 @@ def _draw_workloads(sim: Simulation, rng: Random, tolerations: list[Json], scale
 def _draw_others_marks(sim: Simulation, rng: Random) -> None:
     """Some use the very keys that nodemolt sets."""
     choices: list[Json] = [
-        {"annotations": {"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"}},
+        {"annotations": {SCALE_DOWN_DISABLED: "true"}},
         {"labels": {"node.kubernetes.io/exclude-from-external-load-balancers": "true"}},
         {"annotations": {"example.com/owner": "shop"}},
     ]

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from nodemolt.cluster.api import BUDGETS, NODES, PODS
-from nodemolt.sandbox.compute.state import Call, Fate, Vm
+from nodemolt.sandbox.compute.state import Call, Fate
+from nodemolt.sandbox.objects import is_ready
 from nodemolt.sandbox.simulation.drawing import GATE, SIGNALS
 from nodemolt.sandbox.simulation.stage import Act, Script, Stage
 
@@ -89,18 +90,13 @@ def spot_eviction(stage: Stage) -> Script:
 
 def node_goes_unready(stage: Stage) -> Script:
     kubelets = stage.sim.cluster.kubelets
-    if vm := stage.pick_vm(lambda vm: _is_ready(stage, vm)):
+    if vm := stage.pick_vm(lambda vm: (node := stage.node_of(vm)) and is_ready(node)):
         kubelets.set_ready(vm.node_name, False)
         yield f"{vm.node_name} is NotReady"
         yield stage.a_while()
         if stage.sim.model.current(vm):
             kubelets.set_ready(vm.node_name, True)
             yield f"{vm.node_name} recovers"
-
-
-def _is_ready(stage: Stage, vm: Vm) -> bool:
-    conditions = node["status"]["conditions"] if (node := stage.node_of(vm)) else ()
-    return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
 
 
 def nodes_go_silent(stage: Stage) -> Script:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from nodemolt.cluster.api import BUDGETS, NODES, PODS, STATEFUL_SETS, Json
-from nodemolt.sandbox.audit.nodes import AUTOSCALER_TAINT, CORDON, hard_taints
+from nodemolt.sandbox.audit.nodes import CORDON, hard_taints
 from nodemolt.sandbox.audit.pools import VmRecord
 from nodemolt.sandbox.compute.state import Actor, Vm
+from nodemolt.sandbox.objects import AUTOSCALER_TAINT
 from nodemolt.sandbox.simulation.images import Flaw
 from nodemolt.sandbox.simulation.stage import Stage
 
@@ -16,7 +17,7 @@ _JOIN_PATIENCE = 300
 def tidy_up(stage: Stage) -> None:
     """What others leave behind, which is not nodemolt's to remove."""
     sim = stage.sim
-    records = sim.auditor.pools[sim.pool.id.lower()].vms
+    records = stage.audited.vms
     for name, node in sim.nodes.items():
         record = records[node["status"]["nodeInfo"]["systemUUID"]]
         if record.states.now is None and not record.removed_by_us:
@@ -43,9 +44,8 @@ def _is_left_to_a_person(vm: Vm, status: Json) -> bool:
 def _has_inherited_marks(node: Json, record: VmRecord) -> bool:
     """Every other writer has undone its own by now, but not on a Node that changed hands."""
     ours = record.node.draining_since is not None or CORDON in record.node.our_marks
-    return bool(node["spec"].get("unschedulable") and not ours) or AUTOSCALER_TAINT in hard_taints(
-        node
-    )
+    cordoned = bool(node["spec"].get("unschedulable"))
+    return (cordoned and not ours) or AUTOSCALER_TAINT in hard_taints(node)
 
 
 def end_halt(stage: Stage) -> None:
@@ -115,8 +115,7 @@ def _lift(stage: Stage) -> Iterator[str]:
 
 
 def _is_short(stage: Stage) -> bool:
-    record = stage.sim.auditor.pools[stage.sim.pool.id.lower()]
-    return len(stage.sim.pool.live) < record.size.now.high
+    return len(stage.sim.pool.live) < stage.audited.size.now.high
 
 
 def _zone_holds_db(stage: Stage) -> bool:
@@ -132,7 +131,7 @@ def _zone_holds_db(stage: Stage) -> bool:
 
 def _bounds_leave_no_room(stage: Stage) -> bool:
     pool = stage.sim.pool
-    record = stage.sim.auditor.pools[pool.id.lower()]
+    record = stage.audited
     if not pool.tags or not (policy := record.policies.now):
         return False
     return record.size.now.low < record.state.minimum or any(
@@ -143,17 +142,16 @@ def _bounds_leave_no_room(stage: Stage) -> bool:
 
 
 def _keeps_sticking(stage: Stage) -> bool:
-    record = stage.sim.auditor.pools[stage.sim.pool.id.lower()]
-    return any(each.node.stuck_drains > 2 for each in record.present())
+    return any(each.node.stuck_drains > 2 for each in stage.audited.present())
 
 
 def _surge(stage: Stage) -> int | None:
-    record = stage.sim.auditor.pools[stage.sim.pool.id.lower()]
+    record = stage.audited
     policy = record.policies.now
     return policy.max_surge(record.size.now.low) if policy else None
 
 
 def _pace_is_nil(stage: Stage) -> bool:
-    record = stage.sim.auditor.pools[stage.sim.pool.id.lower()]
+    record = stage.audited
     policy, size = record.policies.now, record.size.now.low
     return policy is not None and not policy.max_surge(size) + policy.max_unavailable(size)

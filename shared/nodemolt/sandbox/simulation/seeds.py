@@ -1,32 +1,23 @@
 """One seed: draw a world, change its image, let faults strike, stop them, and see it through."""
 
-from collections import Counter
 from random import Random
-from typing import NamedTuple
 
 from nodemolt.cluster.pool_spec import AZURE
 from nodemolt.sandbox.simulation import on_call
 from nodemolt.sandbox.simulation.drawing import draw_world, scale_for
 from nodemolt.sandbox.simulation.storm import Storm
+from nodemolt.sandbox.simulation.verdict import (
+    CONVERGES_WITHIN,
+    LOOK_EVERY,
+    STEADY_FOR,
+    Result,
+    first_failure,
+    is_at_rest,
+    result_of,
+)
 from nodemolt.sandbox.simulation.world import Simulation
 
-CONVERGES_WITHIN = 3600
-"""From the last fault or remedy. It allows for a stall, then a Retry-After, then a rollout."""
-_LOOK_EVERY = 30
-_STEADY_FOR = 90
 _BLOCKED_FOR = 180
-
-
-class Result(NamedTuple):
-    seed: int
-    outcome: str
-    """How it first came to rest: UpToDate, Halted, Blocked or Deleted. Broken if it failed."""
-    failure: str | None
-    injected: Counter[str]
-    corners: Counter[str]
-    moves: Counter[int]
-    """How many pods moved once, twice and so on."""
-    trace: str
 
 
 def run_seed(
@@ -39,38 +30,28 @@ def run_seed(
         storm.stage.scale = scale_for(nodes)
         rests: list[str] = []
         failure = _run(sim, storm, rests)
-        outcome = "Broken" if failure else rests[0]
-        sim.trace.add("verdict", failure or f"every promise kept: {', then '.join(rests)}")
-        return Result(
-            seed,
-            outcome,
-            failure,
-            +storm.injected,
-            sim.auditor.corners,
-            Counter(sim.auditor.moves.values()),
-            str(sim.trace) + "".join(f"\n{e}" for e in sim.host.errors[:1]) if traced else "",
-        )
+        return result_of(seed, storm, failure, rests, traced=traced)
 
 
 def _run(sim: Simulation, storm: Storm, rests: list[str]) -> str | None:
     sim.run(storm.stage.rng.uniform(20, 60))
     storm.begin()
     sim.kernel.run(storm.seconds, lambda: sim.auditor.violations or sim.host.errors)
-    if failure := _failure(sim):
+    if failure := first_failure(sim):
         return failure
     storm.stop()
 
     deadline, resting, since = sim.kernel.time + CONVERGES_WITHIN, None, 0.0
     stale: set[str] = set()
     while sim.kernel.time < deadline:
-        sim.run(_LOOK_EVERY)
-        if failure := _failure(sim):
+        sim.run(LOOK_EVERY)
+        if failure := first_failure(sim):
             return failure
         on_call.tidy_up(storm.stage)
         if (rest := _rest(sim)) != resting:
             resting, since = rest, sim.kernel.time
         if not rest or sim.kernel.time - since < (
-            _BLOCKED_FOR if rest == "Blocked" else _STEADY_FOR
+            _BLOCKED_FOR if rest == "Blocked" else STEADY_FOR
         ):
             continue
         if rest == "Blocked" and not on_call.lift_obstacles(storm.stage):
@@ -85,20 +66,17 @@ def _run(sim: Simulation, storm: Storm, rests: list[str]) -> str | None:
         rests.append(rest)
         if rest in ("UpToDate", "Deleted"):
             sim.finish()
-            return _failure(sim)
+            return first_failure(sim)
         deadline, resting = sim.kernel.time + CONVERGES_WITHIN, None
     sim.finish()
-    return _failure(sim) or f"P7 {sim.phase}, with no lasting obstacle: {sim.status.get('message')}"
+    return (
+        first_failure(sim)
+        or f"P7 {sim.phase}, with no lasting obstacle: {sim.status.get('message')}"
+    )
 
 
 def _rest(sim: Simulation) -> str | None:
     """The state that it has come to rest in, if the auditor accepts it and nothing is in flight."""
-    if sim.host.troubled_until > sim.kernel.time or sim.auditor.unsettled(sim.at):
+    if not is_at_rest(sim):
         return None
     return sim.phase if sim.rollout else "Deleted"
-
-
-def _failure(sim: Simulation) -> str | None:
-    if sim.host.errors:
-        return f"a step raised {sim.host.errors[0].strip().splitlines()[-1]}"
-    return str(sim.auditor.violations[0]) if sim.auditor.violations else None

@@ -14,7 +14,8 @@ from functools import partial
 
 from nodemolt.cluster.pool_spec import CLUSTER_API, GCE
 from nodemolt.sandbox.simulation.control_plane import seeds as control_plane
-from nodemolt.sandbox.simulation.seeds import Result, run_seed
+from nodemolt.sandbox.simulation.seeds import run_seed
+from nodemolt.sandbox.simulation.verdict import Result
 
 _CONTROL_PLANE = "control-plane"
 _LARGEST_POOL = 500

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from nodemolt.cluster.api import NODES, Json
+from nodemolt.sandbox.audit.pools import PoolRecord
 from nodemolt.sandbox.compute.state import Vm
 from nodemolt.sandbox.simulation.network import Network
 from nodemolt.sandbox.simulation.world import Simulation
@@ -21,6 +22,11 @@ class Stage:
     """The highest image number so far."""
     scale: int = 1
     """What a pace's counts are multiplied by, in a large pool."""
+
+    @property
+    def audited(self) -> PoolRecord:
+        """What the auditor knows of the pool."""
+        return self.sim.auditor.pools[self.sim.pool.id.lower()]
 
     def pick_vm(self, wanted: Callable[[Vm], object] = lambda vm: True) -> Vm | None:
         """Half the time, one that nodemolt has just made or is draining."""
@@ -54,7 +60,7 @@ class Stage:
 
     def may_lose(self, how_many: int) -> bool:
         """A pool that others have emptied has no rollout left to test."""
-        size = self.sim.auditor.pools[self.sim.pool.id.lower()].size.now.low
+        size = self.audited.size.now.low
         return min(size, len(self.sim.pool.live)) - how_many >= _SMALLEST_POOL
 
     def a_while(self) -> float:

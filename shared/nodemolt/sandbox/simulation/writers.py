@@ -3,13 +3,11 @@
 from contextlib import suppress
 
 from nodemolt.cluster.api import ROLLOUTS, ApiError, Json
-from nodemolt.sandbox.audit.nodes import AUTOSCALER_TAINT
 from nodemolt.sandbox.compute.state import ArmError, Vm
+from nodemolt.sandbox.objects import AUTOSCALER_TAINT, SCALE_DOWN_DISABLED
 from nodemolt.sandbox.simulation.drawing import draw_pace
 from nodemolt.sandbox.simulation.images import Flaw
 from nodemolt.sandbox.simulation.stage import Act, Script, Stage
-
-_PROTECTED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 
 def _write_capacity(stage: Stage, who: str, capacity: int) -> Script:
@@ -35,7 +33,7 @@ def _autoscaler_picks(stage: Stage) -> Vm | None:
     def is_removable(vm: Vm) -> bool:
         node = stage.node_of(vm)
         return node is not None and not (
-            node["metadata"].get("annotations", {}).get(_PROTECTED) == "true"
+            node["metadata"].get("annotations", {}).get(SCALE_DOWN_DISABLED) == "true"
             or any(taint["key"] == AUTOSCALER_TAINT for taint in node["spec"].get("taints", ()))
         )
 

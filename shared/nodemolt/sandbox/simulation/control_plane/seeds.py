@@ -1,6 +1,5 @@
 """One seed with a control plane. As for workers, but every pool must come to rest together."""
 
-from collections import Counter
 from functools import partial
 from random import Random
 
@@ -9,12 +8,18 @@ from nodemolt.sandbox.simulation.control_plane.drawing import draw_world
 from nodemolt.sandbox.simulation.control_plane.kubeadm import Kubeadm
 from nodemolt.sandbox.simulation.invocation import Attempt, Mishap, Trouble
 from nodemolt.sandbox.simulation.on_call import tidy_up
-from nodemolt.sandbox.simulation.seeds import CONVERGES_WITHIN, Result
 from nodemolt.sandbox.simulation.storm import Storm
+from nodemolt.sandbox.simulation.verdict import (
+    CONVERGES_WITHIN,
+    LOOK_EVERY,
+    STEADY_FOR,
+    Result,
+    first_failure,
+    is_at_rest,
+    result_of,
+)
 from nodemolt.sandbox.simulation.world import Simulation
 
-_LOOK_EVERY = 30
-_STEADY_FOR = 90
 _MOST_RESTS = 8
 
 
@@ -25,16 +30,7 @@ def run_seed(seed: int, *, traced: bool = False) -> Result:
         storm = Storm(sim, rng, rng.getrandbits(16), faults.acts(kubeadm))
         rests: list[str] = []
         failure = _strike(sim, kubeadm, storm) or _see_through(sim, kubeadm, storm, rests)
-        sim.trace.add("verdict", failure or f"every promise kept: {', then '.join(rests)}")
-        return Result(
-            seed,
-            "Broken" if failure else rests[0],
-            failure,
-            +storm.injected,
-            sim.auditor.corners,
-            Counter(sim.auditor.moves.values()),
-            str(sim.trace) + "".join(f"\n{e}" for e in sim.host.errors[:1]) if traced else "",
-        )
+        return result_of(seed, storm, failure, rests, traced=traced)
 
 
 def _strike(sim: Simulation, kubeadm: Kubeadm, storm: Storm) -> str | None:
@@ -52,15 +48,15 @@ def _strike(sim: Simulation, kubeadm: Kubeadm, storm: Storm) -> str | None:
     sim.host.mishap = mishap
     sim.kernel.run(storm.seconds, lambda: sim.auditor.violations or sim.host.errors)
     storm.stop()
-    return _failure(sim)
+    return first_failure(sim)
 
 
 def _see_through(sim: Simulation, kubeadm: Kubeadm, storm: Storm, rests: list[str]) -> str | None:
     kubeadm.obstacles = partial(on_call.obstacles, sim, kubeadm)
     deadline, resting, since, retried = sim.kernel.time + CONVERGES_WITHIN, None, 0.0, False
     while sim.kernel.time < deadline:
-        sim.run(_LOOK_EVERY)
-        if failure := _failure(sim):
+        sim.run(LOOK_EVERY)
+        if failure := first_failure(sim):
             return failure
         if not (kubeadm.etcd.leader() or on_call.restore_quorum(sim, kubeadm)):
             return "P4 etcd has lost its quorum for good"
@@ -68,12 +64,12 @@ def _see_through(sim: Simulation, kubeadm: Kubeadm, storm: Storm, rests: list[st
         kubeadm.tell_auditor()
         if (rest := _rest(sim)) != resting:
             resting, since = rest, sim.kernel.time
-        if not rest or sim.kernel.time - since < _STEADY_FOR:
+        if not rest or sim.kernel.time - since < STEADY_FOR:
             continue
         if rest == "UpToDate":
             rests.append(rest)
             sim.finish()
-            return _failure(sim)
+            return first_failure(sim)
         mended = on_call.mend(storm.stage, kubeadm)
         if rest == "Blocked" and not mended:
             continue
@@ -83,12 +79,12 @@ def _see_through(sim: Simulation, kubeadm: Kubeadm, storm: Storm, rests: list[st
         rests.append(rest)
         deadline, resting, retried = sim.kernel.time + CONVERGES_WITHIN, None, not mended
     sim.finish()
-    return _failure(sim) or f"P7 no lasting obstacle: {_messages(sim)}"
+    return first_failure(sim) or f"P7 no lasting obstacle: {_messages(sim)}"
 
 
 def _rest(sim: Simulation) -> str | None:
     """The worst state that a pool rests in, if the auditor accepts them all."""
-    if sim.host.troubled_until > sim.kernel.time or sim.auditor.unsettled(sim.at):
+    if not is_at_rest(sim):
         return None
     phases = [status.get("phase") for status in on_call.statuses(sim).values()]
     return next((phase for phase in ("Halted", "Blocked") if phase in phases), "UpToDate")
@@ -97,9 +93,3 @@ def _rest(sim: Simulation) -> str | None:
 def _messages(sim: Simulation) -> str:
     statuses = on_call.statuses(sim).items()
     return " ".join(f"{name} is {s.get('phase')}: {s.get('message')}" for name, s in statuses)
-
-
-def _failure(sim: Simulation) -> str | None:
-    if sim.host.errors:
-        return f"a step raised {sim.host.errors[0].strip().splitlines()[-1]}"
-    return str(sim.auditor.violations[0]) if sim.auditor.violations else None
