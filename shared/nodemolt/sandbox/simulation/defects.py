@@ -16,6 +16,8 @@ from nodemolt.sandbox.simulation.planted import DEFECTS, Defect
 from nodemolt.sandbox.simulation.soak import POOLS
 
 PACKAGE = Path(nodemolt.__file__).parent
+_HALF_WRITTEN = shutil.ignore_patterns("*.pyc.*")
+"""Another process's bytecode, which may be renamed in the middle of a copy."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -51,7 +53,7 @@ def planted(defect: Defect) -> str:
 def catch(defect: Defect, seeds: int) -> str:
     """The first seed that breaks the defect's promise, and how. Empty if none does."""
     with tempfile.TemporaryDirectory() as folder:
-        copy = shutil.copytree(PACKAGE, Path(folder, "nodemolt"))
+        copy = shutil.copytree(PACKAGE, Path(folder, "nodemolt"), ignore=_HALF_WRITTEN)
         (copy / defect.file).write_text(planted(defect))
         shutil.rmtree((copy / defect.file).parent / "__pycache__", ignore_errors=True)
         hunt = ["-m", __spec__.name, "--seeds", str(seeds), "--hunt", defect.promise, defect.pools]
