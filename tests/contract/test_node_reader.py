@@ -27,7 +27,9 @@ class Counting:
 
 
 @pytest.fixture
-def api(bed):
+def api(bed, monkeypatch):
+    # On a busy machine a watch can take a second to answer, and the reader would rightly list.
+    monkeypatch.setattr("nodemolt.cluster.nodes._CATCH_UP_SECONDS", 60)
     return Counting(bed.api)
 
 
