@@ -140,7 +140,7 @@ def test_a_minute_is_kept_for_the_reboot(bed):
 
 
 @pytest.mark.parametrize("why", ["not asked for", "preempted", "preemptible", "azure"])
-def test_there_is_no_other_reboot(bed, why):
+def test_it_reboots_only_if_asked_and_only_for_maintenance_of_a_regular_google_vm(bed, why):
     bed.gce.maintain()
     bed.azure.schedule("Reboot", VM, "Workers_11")
     if why == "preempted":

@@ -60,7 +60,9 @@ def test_a_flexible_set_is_read(server, sdk, sample):
         ("error-429-throttled", Throttled, "waiting 1200 s.*too many requests"),
     ],
 )
-def test_errors_are_told_apart(server, sdk, workers, sample, name, raised, words):
+def test_each_recorded_error_raises_its_own_kind_with_its_cause(
+    server, sdk, workers, sample, name, raised, words
+):
     reply = Response(int(name.split("-")[1]), {"Retry-After": "1200"}, sample(name))
     server.around = lambda request, send: reply
     with pytest.raises(raised, match=words):

@@ -71,7 +71,7 @@ def found(request):
         yield found
 
 
-def test_a_learner_from_its_addition_to_its_leadership(found):
+def test_a_learner_can_lead_only_once_promoted_and_then_removes_the_founder(found):
     members = found("old")
     etcd, (old,) = members.etcd, members.founders
     status, message = members.refusal(old, REMOVE, ID=old.id)
@@ -107,7 +107,7 @@ def test_a_learner_from_its_addition_to_its_leadership(found):
     assert members.refusal(new, REMOVE, ID=old.id)[0] == 404
 
 
-def test_three_members_from_an_alarm_to_a_lost_quorum(found):
+def test_members_report_an_alarm_refuse_an_unsafe_removal_and_show_a_lost_quorum(found):
     members = found("a", "b", "c")
     etcd, (a, b, c) = members.etcd, members.founders
     etcd.make_leader(c)

@@ -79,7 +79,9 @@ def test_an_empty_list_is_one_page_with_a_version(bed):
     assert int(page.resource_version) > 0
 
 
-def test_pages_show_one_moment(bed, real, memory, monkeypatch):
+def test_the_pages_of_a_list_show_one_moment_whatever_changes_between_them(
+    bed, real, memory, monkeypatch
+):
     monkeypatch.setattr(client, "PAGE_SIZE", 2)
     api = bed.api if real else memory.api("test", page_size=2)
     for name in "edcba":

@@ -65,7 +65,9 @@ def test_a_regional_template_is_one_image_under_the_projects_id_and_its_number(e
         ("SOMETHING_NEW", "RUNNING", False, "Creating On"),
     ],
 )
-def test_what_an_instances_action_and_status_mean(action, status, failed, expected):
+def test_an_instances_action_and_status_give_its_lifecycle_and_power(
+    action, status, failed, expected
+):
     managed = {"name": "a", "currentAction": action, "instanceStatus": status}
     managed |= (
         {"lastAttempt": {"errors": {"errors": [{"code": "QUOTA_EXCEEDED"}]}}} if failed else {}
@@ -117,7 +119,7 @@ def test_a_bad_or_missing_group_is_named(estate):
             estate.cloud(bad)
 
 
-def test_what_a_failed_call_means(estate):
+def test_a_failed_call_is_refused_throttled_or_uncertain_and_says_why(estate):
     cloud = estate.cloud(estate.add())
     for response, kind, words in [
         (GoogleError(403, "forbidden", "No.").response, Refused, "Grant .*GroupManagers.get"),

@@ -160,7 +160,7 @@ def test_both_make_the_same_kinds_of_resource(arm, made):
 
 
 @pytest.mark.parametrize(("kind", "path", "attribute"), SAME, ids=[row[1] for row in SAME])
-def test_both_set_the_same_value(arm, made, kind, path, attribute):
+def test_bicep_and_terraform_set_each_property_to_the_same_value(arm, made, kind, path, attribute):
     value = only(arm, kind)[0]["properties"]
     for key in path.split("."):
         value = value[key]

@@ -47,7 +47,7 @@ def refusal(action):
         json.dumps(document(), indent="\t"),
     ],
 )
-def test_the_text_itself_is_accepted(text):
+def test_a_kubeconfig_may_be_given_as_text_in_place_of_a_path(text):
     config = Kubeconfig.load(text)
     assert (config.contexts, config.current) == (["prod"], "prod")
 

@@ -7,7 +7,7 @@ from nodemolt.sandbox.bench.simulated_idle import idle, sweep_fleet
 from nodemolt.sandbox.bench.simulated_rollout import at_rest, roll
 
 
-def test_the_ideal_slides_its_slots():
+def test_the_ideal_rollout_starts_the_next_node_as_soon_as_a_slot_is_free():
     assert ideal([60] * 6, 2, shutdown=5, delete=30) == 3 * 95
     # The slow boot holds one slot while the other turns over twice.
     assert ideal([180, 60, 60], 2, shutdown=5, delete=30) == 215
