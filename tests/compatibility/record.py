@@ -1,11 +1,12 @@
 """Records this release's public surface and stored state: python -m tests.compatibility.record"""
 
+import argparse
 import json
 import logging
 import re
 import sys
 import tempfile
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -13,9 +14,10 @@ import yaml
 from nodemolt.sandbox.azurite import Azurite
 from nodemolt.sandbox.control_plane import ControlPlane
 from nodemolt.sandbox.sandbox import Sandbox
-from tests.compatibility import stored, thaw
+from tests.compatibility import logs, stored, thaw
 from tests.compatibility.commands import HALF_DONE, run_commands
-from tests.compatibility.releases import RELEASES
+from tests.compatibility.freeze import FROZEN, freeze
+from tests.compatibility.releases import RELEASES, TODAY
 from tests.compatibility.surface import surface
 
 
@@ -25,39 +27,57 @@ def _text(value, flow=None):
     return re.sub(r"&c=[-\w]+", "&c=...", text)  # An operation's URL ends in a 3 kB signature.
 
 
-def _recordings():
-    files = {f"rollouts/{name}.yaml": stored.freeze(name) for name in stored.FROZEN}
+def _commands():
     with (
         tempfile.TemporaryDirectory() as folder,
         ControlPlane() as plane,
         Azurite() as azurite,
         Sandbox(plane, azurite, Path(folder)) as sandbox,
     ):
-        thaw.thaw(files[HALF_DONE], thaw.Real(sandbox))
-        commands = run_commands(sandbox)
-    files |= {f"noderollouts/{name}.yaml": body for name, body in stored.noderollouts().items()}
-    files |= {"surface.yaml": surface(), "messages.yaml": stored.messages()}
-    blocks = {
-        "commands.yaml": commands,
-        "node-marks.yaml": stored.node_marks(),
-        "agent-marks.yaml": stored.agent_marks(),
-        "cloudevents.yaml": stored.cloud_events(),
-        "history.yaml": stored.history(),
+        thaw.thaw(freeze(Path(HALF_DONE).stem), thaw.Real(sandbox))
+        return run_commands(sandbox)
+
+
+def _recorders():
+    """For each file, what gives its content, and YAML's flow style."""
+    files = {f"rollouts/{name}.yaml": partial(freeze, name) for name in FROZEN}
+    files |= {
+        f"noderollouts/{name}.yaml": body.copy for name, body in stored.noderollouts().items()
     }
-    return {name: _text(files[name]) for name in files} | {
-        name: _text(blocks[name], flow=False) for name in blocks
+    files |= {"surface.yaml": surface, "messages.yaml": stored.messages}
+    blocks = {
+        "commands.yaml": _commands,
+        "node-marks.yaml": stored.node_marks,
+        "agent-marks.yaml": stored.agent_marks,
+        "cloudevents.yaml": stored.cloud_events,
+        "history.yaml": stored.history,
+        "log-lines.yaml": logs.log_lines,
+    }
+    return {name: (files[name], None) for name in files} | {
+        name: (blocks[name], False) for name in blocks
     }
 
 
 def main():
-    logging.disable()
-    folder = RELEASES / version("nodemolt")
-    if folder.exists():
-        sys.exit(f"{folder} is never rewritten. Raise the version in pyproject.toml first.")
-    for name, text in _recordings().items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, encoding="utf-8")
-    print(f"Wrote {folder}. Read it, and commit it.")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--add", action="store_true", help="write only the files that it lacks")
+    adding = parser.parse_args().add
+    logging.getLogger().addHandler(logging.NullHandler())
+    folder = RELEASES / TODAY
+    if folder.exists() and not adding:
+        sys.exit(
+            f"{folder} is never rewritten. Raise the version in pyproject.toml first, "
+            "or use --add if this one is not released yet."
+        )
+    texts = {
+        folder / name: _text(content(), flow)
+        for name, (content, flow) in _recorders().items()
+        if not (folder / name).exists()
+    }
+    for path, text in texts.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    print(f"Wrote {len(texts)} files in {folder}. Read them, and commit them.")
 
 
 if __name__ == "__main__":

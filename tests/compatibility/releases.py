@@ -1,11 +1,13 @@
 """What each release recorded. docs/compatibility.md says how a folder is made."""
 
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import yaml
 
 RELEASES = Path(__file__).with_name("releases")
+TODAY = version("nodemolt")
 
 
 def recorded(pattern):

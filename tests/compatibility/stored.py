@@ -6,7 +6,7 @@ from functools import cache, partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from nodemolt.cluster.api import CONFIG_MAPS, LEASES, NODES, PODS, ROLLOUTS, items
+from nodemolt.cluster.api import CONFIG_MAPS, NODES, ROLLOUTS, items
 from nodemolt.sandbox.memory import add_replica_set
 from nodemolt.sandbox.metadata.server import MetadataServer
 from nodemolt.sandbox.simulation import Flaw, Simulation, host
@@ -157,93 +157,19 @@ def on_queue(message):
     return {"queue": message.queue, "body": encode(message).decode()}
 
 
-def _a_node_is(phase):
+def a_node_is(phase):
     def holds(sim):
         return any(marks_on(n)["annotations"].get(PHASE) == phase for n in sim.nodes.values())
 
     return holds
 
 
-def _ledger(sim):
+def ledger_of(sim):
     return sim.status.get("ledger", {})
 
 
-def _between_steps(sim):
-    return not sim.host.running and any(getattr(each, "token", None) for each in sim.queued)
-
-
-MOMENTS = {
-    "before-surge": lambda sim: _ledger(sim).get("surge"),
-    "at-surge": _between_steps,
-    "at-drain": lambda sim: (
-        _a_node_is("upgradeDrainStarted")(sim)
-        and any("deletionTimestamp" in p["metadata"] for p in sim.cluster.objects(PODS))
-    ),
-    "before-delete": lambda sim: any("resendAt" in v for v in _ledger(sim).get("victims", ())),
-    "at-delete": lambda sim: _ledger(sim).get("deleteOperation"),
-    "at-last-drain": lambda sim: (
-        sum("node-1" in vm.image for vm in sim.vms) == 1 and _a_node_is("upgradeDrainStarted")(sim)
-    ),
-}
-FROZEN = {
-    **{f"azure-{moment}": (moment, {}) for moment in MOMENTS},
-    "azure-control-plane-before-delete": ("before-delete", {"control_plane": True}),
-    "gce-at-surge": ("at-surge", {"cloud": "gce"}),
-    "gce-at-drain": ("at-drain", {"cloud": "gce"}),
-    "cluster-api-at-surge": ("at-surge", {"cloud": "clusterAPI"}),
-    "cluster-api-at-drain": ("at-drain", {"cloud": "clusterAPI"}),
-}
-
-
-def freeze(name):
-    """The cloud, the cluster and the queues, as if the functions had stopped at that moment."""
-    moment, options = FROZEN[name]
-    with rolling(**options) as sim:
-        size = len(sim.vms)
-        sim.run_until(partial(MOMENTS[moment], sim))
-        pods = [p for p in sim.cluster.objects(PODS) if "deletionTimestamp" not in p["metadata"]]
-        state = {
-            "time": f"{sim.kernel.now():%FT%T.%fZ}",
-            "cloud": sim.cloud,
-            "pool": {"name": sim.pool.name, "size": size, "image": "Node-2"},
-            "etag": sim.pool.writes,
-            "operations": {op.action: op.id for op in sim.model.operations.open_on(sim.pool)},
-            "vms": [_vm(sim, vm) for vm in sim.vms],
-            "webPodsOn": [p["spec"]["nodeName"] for p in pods if "web" in p["metadata"]["name"]],
-            "rollout": bare(sim.rollout),
-            "leases": [bare(each) for each in sim.cluster.objects(LEASES)],
-            "messages": [on_queue(each) for each in sim.queued],
-        }
-        if sim.kubeadm:
-            state["etcd"] = {member.name: member.id for member in sim.kubeadm.etcd.members}
-            state["kubeadmConfig"] = sim.api.get(CONFIG_MAPS, "kubeadm-config", "kube-system")[
-                "data"
-            ]
-        return state
-
-
-def machines(sim):
-    """Cluster API's, by name."""
-    if sim.cloud != "clusterAPI":
-        return {}
-    kind = sim.front.controllers.dialect.resource("Machine")
-    return {each["metadata"]["name"]: each for each in sim.cluster.objects(kind)}
-
-
-def _vm(sim, vm):
-    place = {
-        key: getattr(vm, key) for key in ("id", "instance_id", "name", "computer_name", "zone")
-    }
-    found = {"vmId": vm.vm_id, "place": place, "image": vm.image_name, "state": vm.state}
-    if machine := machines(sim).get(vm.name):
-        found["machineUid"] = machine["metadata"]["uid"]
-    if node := sim.nodes.get(vm.node_name):
-        found["node"] = {"uid": node["metadata"]["uid"], "marks": sim.our_marks(node)}
-    return found
-
-
 @cache
-def _whole_rollout():
+def whole_rollout():
     with rolling(drain={"loadBalancerDelay": "5s"}) as sim:
         sim.run_until_phase("Rolling")
         sim.run_until_phase("UpToDate")
@@ -252,13 +178,13 @@ def _whole_rollout():
 
 
 def noderollouts():
-    found = {"UpToDate": bare(_whole_rollout().rollout)}
+    found = {"UpToDate": bare(whole_rollout().rollout)}
     for name, options, reached in (
-        ("Rolling", {}, _a_node_is("upgradeDeleteReady")),
+        ("Rolling", {}, a_node_is("upgradeDeleteReady")),
         ("Paused", {"paused": True}, lambda sim: sim.phase == "Paused" and sim.status["stale"]),
         ("Blocked", STUCK, lambda sim: sim.phase == "Blocked"),
         ("Halted", FAILING, lambda sim: sim.phase == "Halted"),
-        ("RolledBack", FAILING | {"onFailure": "rollback"}, lambda s: _ledger(s).get("rejected")),
+        ("RolledBack", FAILING | {"onFailure": "rollback"}, lambda s: ledger_of(s).get("rejected")),
         ("EveryField", EVERY_FIELD, lambda sim: sim.status.get("nextOpening")),
     ):
         with rolling(**options) as sim:
@@ -268,12 +194,12 @@ def noderollouts():
 
 
 def messages():
-    kinds = {(m.queue, *json.loads(encode(m))): m for m in reversed(_whole_rollout().sent)}
+    kinds = {(m.queue, *json.loads(encode(m))): m for m in reversed(whole_rollout().sent)}
     return [on_queue(kinds[kind]) for kind in sorted(kinds)]
 
 
 def history():
-    sim = _whole_rollout()
+    sim = whole_rollout()
     [config_map] = items(sim.api, CONFIG_MAPS)
     [rollout] = items(sim.api, ROLLOUTS)
     return {"rolloutUid": rollout["metadata"]["uid"], "configMap": bare(config_map)}
@@ -296,7 +222,7 @@ def cloud_events():
 
 
 def node_marks():
-    return dict(_whole_rollout().first_marks)
+    return dict(whole_rollout().first_marks)
 
 
 def agent_marks():

@@ -48,11 +48,15 @@ def thaw(state, bed):
     rollout = bed.api.create(
         k8s.ROLLOUTS, {k: v for k, v in state["rollout"].items() if k != "status"}
     )
-    with bed.cloud(Actor.OTHER) as model:
-        model.set_image(scale_set, model.catalog.add_image(pool["image"]))
     bed.configure(state)
 
+    def point_at(image):
+        with bed.cloud(Actor.OTHER) as model:
+            if scale_set.reference != (reference := model.catalog.add_image(image)):
+                model.set_image(scale_set, reference)
+
     def add(more, by):
+        point_at(more[0]["image"])
         with _named_as(more, bed), bed.cloud(by) as model:
             operation = model.update(scale_set, capacity=len(scale_set.live) + len(more), by=by)
         bed.wait(lambda: all(_serves(bed, vm) for vm in more if "node" in vm))
@@ -64,7 +68,8 @@ def thaw(state, bed):
     joined = all("node" in vm for vm in surge)
     if surge and joined:
         add(surge, Actor.PRODUCT)
-    _add_web(bed, state["webPodsOn"])
+    point_at(pool["image"])
+    _add_web(bed, state["webPodsOn"], state.get("webBudget", BUDGET))
     if not joined:
         renamed[state["operations"].get("write")] = add(surge, Actor.PRODUCT)
 
@@ -135,13 +140,13 @@ def _serves(bed, vm):
     return node and is_ready(node) and not any("not-ready" in taint["key"] for taint in taints)
 
 
-def _add_web(bed, nodes):
+def _add_web(bed, nodes, budget):
     """A ReplicaSet whose pods are on these nodes, and whose later pods may go anywhere."""
 
     def pods():
         return list(k8s.items(bed.api, k8s.PODS, "default"))
 
-    add_replica_set(bed.api, "web", 0, budget=BUDGET)
+    add_replica_set(bed.api, "web", 0, budget=budget)
     for count, node in [*enumerate(nodes, 1), (len(nodes), None)]:
         spec = {"replicas": count, "template": {"spec": {"nodeName": node}}}
         bed.api.patch(k8s.REPLICA_SETS, "web", {"spec": spec}, "default")
