@@ -1,7 +1,6 @@
 """Today's code finishes the rollouts that each release began."""
 
 import json
-from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,7 @@ from nodemolt.sandbox.simulation import Simulation
 from tests.compatibility.commands import HALF_DONE, run_commands
 from tests.compatibility.releases import TODAY, load, lost, recorded
 from tests.compatibility.thaw import KINDS, Real, Simulated, thaw
+from tests.definitions import MANIFESTS, wait_until_served
 
 
 def last_image(state):
@@ -106,10 +106,9 @@ def test_on_the_real_components_the_commands_read_one_and_the_functions_finish_i
 
 @pytest.fixture(scope="module")
 def api(control_plane):
-    crd = str(files("nodemolt.cluster") / "manifests/crd.yaml")
     if not control_plane.api.resource_for("nodemolt.dev/v1", "NodeRollout"):
-        control_plane.kubectl("apply", "--server-side", "-f", crd)
-        control_plane.kubectl("wait", "--for=condition=Established", "-f", crd)
+        control_plane.kubectl("apply", "--server-side", "-f", str(MANIFESTS / "crd.yaml"))
+    wait_until_served(control_plane.api)
     return control_plane.api
 
 
