@@ -91,9 +91,9 @@ def test_a_bug_takes_one_line_that_says_where_and_quotes_no_data(nodemolt, monke
     def fail(*_):
         raise KeyError("a secret")
 
-    monkeypatch.setattr("nodemolt.cli.lookup.load_kubeconfig", fail)
+    monkeypatch.setattr("nodemolt.cli.connection.load_kubeconfig", fail)
     ran = nodemolt("pause")
     [line] = ran.err.splitlines()
     assert ran.status == 1
-    assert "unexpected KeyError at lookup.py:" in line
+    assert "unexpected KeyError at connection.py:" in line
     assert "secret" not in line

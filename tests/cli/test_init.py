@@ -127,7 +127,7 @@ def test_a_failed_sign_in_is_one_warning_and_loses_no_uniform_pool(
     monkeypatch.setenv("IDENTITY_HEADER", "wrong")
     ran = nodemolt("init", on=cluster)
     assert (ran.status, list(pools_in(yaml.safe_load_all(ran.out)))) == (0, ["workers"])
-    assert re.fullmatch(r"Warning: .* and 2 more nodes\. Could not sign in to Azure.*\n", ran.err)
+    assert re.fullmatch(r"Warning: .* and 2 more\. Could not sign in to Azure.*\n", ran.err)
 
 
 def test_a_reader_of_nodes_can_print_but_not_apply(cluster, nodemolt):

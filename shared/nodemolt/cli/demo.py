@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from nodemolt.cli.endings import ExitCode
 from nodemolt.errors import Problem
 
 _A_PACKAGE_OF = {"sandbox": "py-rattler", "gce": "google-cloud-compute"}
@@ -48,7 +49,7 @@ def demo(
     except SandboxError as error:
         typer.echo(f"Error: {error.message}", err=True)  # It may quote a log: keep the lines.
         passed = False
-    raise typer.Exit(0 if passed else 1)
+    raise typer.Exit(ExitCode.DONE if passed else ExitCode.FAILED)
 
 
 def _check_extras(extras: list[str]) -> None:

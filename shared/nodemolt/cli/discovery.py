@@ -11,6 +11,7 @@ from nodemolt.clouds.provider import Search
 from nodemolt.clouds.registry import PACKAGES, Clouds
 from nodemolt.cluster.api import NODES, Api, Json, items
 from nodemolt.rules.facts.pool import PoolRef
+from nodemolt.rules.phrases import some
 
 
 def find_pools(api: Api, clouds: Clouds, search: Search) -> dict[PoolRef, list[Json]]:
@@ -35,10 +36,10 @@ def find_pools(api: Api, clouds: Clouds, search: Search) -> dict[PoolRef, list[J
             poolless.append(name)
 
     for cause, names in unplaced.items():
-        note(f"Warning: found no pool for {_some(names)}. {cause}")
+        note(f"Warning: found no pool for {some(names)}. {cause}")
     if poolless:
         kinds = ", no ".join(clouds.words(cloud).machine for cloud in sorted(PACKAGES))
-        note(f"Left out {_some(poolless)}: spec.providerID names no {kinds}.")
+        note(f"Left out {some(poolless)}: spec.providerID names no {kinds}.")
     if not pools:
         note("Found no pool, so there is no NodeRollout to make.")
     return {pools[key]: labels[key] for key in sorted(pools)}
@@ -73,8 +74,3 @@ def _names(pool: PoolRef, readable: Sequence[str]) -> Iterator[str]:
 def _object_name(text: str) -> str:
     labels = re.sub(r"[^a-z0-9.-]", "-", text.lower())[:120].split(".")
     return ".".join(filter(None, (label.strip("-") for label in labels))) or "pool"
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 3} more nodes" if len(names) > 3 else ""
-    return ", ".join(names[:3]) + more

@@ -1,6 +1,7 @@
 """Turns whatever ends a command into one line and an exit code."""
 
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Iterator
@@ -53,6 +54,12 @@ def ending_cleanly() -> Iterator[None]:
             f"{Path(ours[-1].filename).name}:{ours[-1].lineno}. This is a bug: please report it "
             "with the command that you ran.",
         )
+
+
+def exit_at_once_on_signals() -> None:
+    """For what runs until it is stopped, and is made to survive dying at any point."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: os._exit(ExitCode.DONE))
 
 
 def _end(code: ExitCode, message: str = "") -> None:

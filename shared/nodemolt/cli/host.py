@@ -1,11 +1,11 @@
 """`nodemolt host`."""
 
-import os
-import signal
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from nodemolt.cli.endings import exit_at_once_on_signals
 
 
 def host(
@@ -18,9 +18,8 @@ def host(
     ] = None,
 ) -> None:
     """Run the Function App on this machine, for development."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        # Without waiting for the invocations: they are made to survive dying at any point.
-        signal.signal(stop, lambda *_: os._exit(0))
+    exit_at_once_on_signals()
+
     from nodemolt.host.serve import serve
 
     serve(port, folder)

@@ -1,28 +1,20 @@
-"""Finds the cluster, the NodeRollout and the Node that someone means.
+"""Finds the NodeRollout or the Node that someone means.
 
 A near miss is suggested and never acted on.
 """
 
 import difflib
-import os
 import re
-import threading
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-from nodemolt.app.settings import kubeconfig_source
-from nodemolt.app.wiring import quieten_sdks
-from nodemolt.clouds.azure.connect import Azure
-from nodemolt.clouds.registry import Clouds
-from nodemolt.cluster.api import NODES, Api, Json, Resource, items
-from nodemolt.cluster.kubeconfig import Kubeconfig
+from nodemolt.clouds.provider import clean
+from nodemolt.cluster.api import NODES, Api, Json, items
 from nodemolt.cluster.pool_spec import AZURE
 from nodemolt.cluster.rollouts import Rollout, list_rollouts
 from nodemolt.errors import Problem
-from nodemolt.rules.phrases import some
+from nodemolt.rules.phrases import quoted_id, some
 
-COMPLETION_SECONDS = 3
+NO_ROLLOUTS = "There are no NodeRollouts. `nodemolt init --apply` makes one for each pool."
 _LISTED = 10
 _POOL_ID = re.compile(
     r"subscriptions/[^/]+/resourcegroups/[^/]+/providers/microsoft\.compute"
@@ -31,49 +23,14 @@ _POOL_ID = re.compile(
 )
 
 
-def load_kubeconfig(kubeconfig: str | None) -> Kubeconfig:
-    quieten_sdks()
-    tokens = Azure(os.environ).cluster_tokens()
-    if kubeconfig is not None:
-        return Kubeconfig.load(kubeconfig, tokens, given_by="--kubeconfig")
-    source = kubeconfig_source(os.environ)
-    if source is None:
-        source = os.path.expanduser("~/.kube/config")
-        if not os.path.exists(source):
-            raise Problem(
-                "MissingSetting",
-                f"There is no kubeconfig at {source}. Give --kubeconfig, or set "
-                "NODEMOLT_KUBECONFIG or KUBECONFIG.",
-            )
-    return Kubeconfig.load(source, tokens)
-
-
-def connect(kubeconfig: str | None, context: str | None) -> Api:
-    """Takes the values of --kubeconfig and --context. It sends nothing."""
-    return reach(kubeconfig, context)[0]
-
-
-def reach(kubeconfig: str | None, context: str | None) -> tuple[Api, Clouds]:
-    """As `connect`, for a command that needs the pools' clouds too."""
-    config = load_kubeconfig(kubeconfig)
-    wanted = context or config.current
-    if wanted not in config.contexts:
-        raise Problem(
-            "UnknownContext",
-            f"The kubeconfig has no {f'context {wanted!r}' if wanted else 'current context'}. "
-            f"Choose one with --context; it has {', '.join(config.contexts) or 'none'}.",
-        )
-
-    def management_cluster(name: str) -> Api:
-        if name not in config.contexts:
-            raise Problem(
-                "UnknownContext",
-                f"Your kubeconfig has no context {name!r} for the management cluster; it has "
-                f"{', '.join(config.contexts)}. Add one, or use `kubectl config rename-context`.",
-            )
-        return config.api(name)
-
-    return config.api(context), Clouds(os.environ, management_cluster)
+def rollouts_if_installed(api: Api) -> list[Rollout] | None:
+    """None where the cluster has no CRD for them."""
+    try:
+        return list_rollouts(api)
+    except Problem as problem:
+        if problem.reason != "NotInstalled":
+            raise
+        return None
 
 
 def find_rollout(api: Api, wanted: str | None) -> Rollout:
@@ -84,9 +41,7 @@ def choose_rollout(rollouts: Sequence[Rollout], wanted: str | None) -> Rollout:
     """By its name, or its pool's name or id, in any letter case. None means the only one."""
     names = [each.name for each in rollouts]
     if not rollouts:
-        raise Problem(
-            "NoPools", "There are no NodeRollouts. `nodemolt init --apply` makes one for each pool."
-        )
+        raise Problem("NoPools", NO_ROLLOUTS)
     if wanted is None:
         if len(rollouts) > 1:
             raise Problem("PoolNeeded", f"Name a pool. This cluster has {some(names, _LISTED)}.")
@@ -114,16 +69,16 @@ def choose_rollout(rollouts: Sequence[Rollout], wanted: str | None) -> Rollout:
     if "/" in text and not pasted:
         if other := next((each.pool for each in rollouts if each.pool.cloud != AZURE), None):
             raise Problem(
-                "InvalidPoolId", f"{wanted[:300]!r} is not a pool's id, such as {other.id}."
+                "InvalidPoolId", f"{quoted_id(wanted)} is not a pool's id, such as {other.id}."
             )
         raise Problem(
             "InvalidPoolId",
-            f"{wanted[:300]!r} is not the id of a scale set, such as /subscriptions/ID/"
+            f"{quoted_id(wanted)} is not the id of a scale set, such as /subscriptions/ID/"
             "resourceGroups/GROUP/providers/Microsoft.Compute/virtualMachineScaleSets/NAME.",
         )
     listing = f" This cluster has {some(names, _LISTED)}."
-    hint = suggestion(ending.rpartition("/")[2], names) or listing
-    raise Problem("UnknownPool", f"There is no NodeRollout for {wanted[:300]!r}.{hint}")
+    hint = _suggestion(ending.rpartition("/")[2], names) or listing
+    raise Problem("UnknownPool", f"There is no NodeRollout for {quoted_id(wanted)}.{hint}")
 
 
 def find_node(api: Api, wanted: str) -> Json:
@@ -131,32 +86,17 @@ def find_node(api: Api, wanted: str) -> Json:
     if re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,252}", name) and (node := api.get(NODES, name)):
         return node
     names = (each["metadata"]["name"] for each in items(api, NODES))
-    hint = suggestion(name, names) or " `kubectl get nodes` lists them."
-    raise Problem("UnknownNode", f"There is no node {wanted[:300]!r}.{hint}")
+    hint = _suggestion(name, names) or " `kubectl get nodes` lists them."
+    raise Problem("UnknownNode", f"There is no node {quoted_id(wanted)}.{hint}")
 
 
-def suggestion(wanted: str, names: Iterable[str]) -> str:
+def _suggestion(wanted: str, names: Iterable[str]) -> str:
     """A sentence to append, or nothing."""
     nearest = difflib.get_close_matches(wanted[:300], list(names), n=1)
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
 
-def completions(resource: Resource, options: Mapping[str, Any], prefix: str) -> list[str]:
-    """Nothing if the cluster is slow or refuses: the shell waits, and has no room for an error."""
-    names: list[str] = []
-
-    def fetch() -> None:
-        with suppress(Exception):
-            api = connect(options.get("kubeconfig"), options.get("context"))
-            names.extend(each["metadata"]["name"] for each in items(api, resource))
-
-    fetching = threading.Thread(target=fetch, daemon=True)
-    fetching.start()
-    fetching.join(COMPLETION_SECONDS)
-    return [name for name in names if name.startswith(prefix)]
-
-
 def _bare(wanted: str, kind: str) -> str:
     """Without what comes along in a paste, such as the prefix of `kubectl get -o name`."""
-    text = wanted.strip(" \t\r\n\"'\ufeff").rstrip("/").lower()
+    text = clean(wanted).rstrip("/").lower()
     return re.sub(rf"^{kind}s?(\.nodemolt\.dev)?/", "", text)

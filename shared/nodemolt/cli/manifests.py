@@ -75,5 +75,10 @@ def address(body: Json) -> tuple[Resource, str, str | None]:
     return resource, body["metadata"]["name"], namespace
 
 
+def title(body: Json) -> str:
+    """As kubectl names it."""
+    return f"{body['kind'].lower()}/{body['metadata']['name']}"
+
+
 def _user(identity: str) -> Json:
     return {"apiGroup": _RBAC, "kind": "User", "name": identity}

@@ -6,26 +6,16 @@ from typing import Annotated
 
 import typer
 
+from nodemolt.cli.completion import complete_node, complete_pool
 from nodemolt.rules.facts.durations import Duration
+
+DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
+DNS_NAME = rf"{DNS_LABEL}(?:\.{DNS_LABEL})*"
 
 
 class Format(StrEnum):
     JSON = "json"
     YAML = "yaml"
-
-
-def complete_pool(ctx: typer.Context, incomplete: str) -> list[str]:
-    from nodemolt.cli.lookup import completions
-    from nodemolt.cluster.api import ROLLOUTS
-
-    return completions(ROLLOUTS, ctx.params, incomplete)
-
-
-def complete_node(ctx: typer.Context, incomplete: str) -> list[str]:
-    from nodemolt.cli.lookup import completions
-    from nodemolt.cluster.api import NODES
-
-    return completions(NODES, ctx.params, incomplete)
 
 
 def duration(text: str) -> timedelta:

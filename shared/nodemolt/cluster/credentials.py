@@ -12,6 +12,7 @@ from nodemolt.cluster.api import NAMESPACE, SECRETS, Api, items
 from nodemolt.cluster.client import Client
 
 ACCOUNT = "nodemolt"
+ACCOUNT_USER = f"system:serviceaccount:{NAMESPACE}:{ACCOUNT}"
 _LABEL, _EXPIRES = "nodemolt.dev/token", "nodemolt.dev/expires"
 
 

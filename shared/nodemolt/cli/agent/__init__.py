@@ -2,13 +2,13 @@
 
 import logging
 import os
-import signal
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
+from nodemolt.cli.endings import exit_at_once_on_signals
 from nodemolt.cli.options import ContextOption, KubeconfigOption
 
 
@@ -93,9 +93,7 @@ def agent(
         slack_url=flags.url("SLACK_WEBHOOK_URL", slack) if slack else None,
         reboot_command=reboot,
     )
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        # The marks stay, and the next agent carries on from them.
-        signal.signal(stop, lambda *_: os._exit(0))
+    exit_at_once_on_signals()  # The marks stay, and the next agent carries on from them.
     logging.basicConfig(format="%(message)s")
     logging.getLogger("nodemolt").setLevel(logging.INFO)
     serve(connect(os.environ, in_cluster, kubeconfig, context), settings)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import typer
 
+from nodemolt.cli.options import DNS_LABEL, DNS_NAME
 from nodemolt.rules.facts.durations import is_made_of
 from nodemolt.rules.facts.nodes import TERMINATION, Taint
 from nodemolt.rules.phrases import quoted
@@ -20,9 +21,7 @@ _SECONDS |= {"s": 1, "m": 60, "h": 3600}
 _PART = re.compile(rf"([0-9]+\.?[0-9]*|\.[0-9]+)({'|'.join(_SECONDS)})")
 _LONGEST = timedelta(days=365)
 _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_DOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
-_KEY = rf"(?:{_DOMAIN}/)?{_NAME}"
+_KEY = rf"(?:{DNS_NAME}/)?{_NAME}"
 _EFFECTS = "NoSchedule|PreferNoSchedule|NoExecute"
 
 
@@ -37,7 +36,7 @@ def respelled(arguments: list[str], with_values: Collection[str]) -> Iterator[st
             next(words, None)
         elif name == "in-cluster" and equals:
             if value.lower() not in (*_TRUE, *_FALSE):
-                raise _bad("--in-cluster", f"{value!r} is neither true nor false")
+                raise _bad("--in-cluster", f"{quoted(value)} is neither true nor false")
             yield "--in-cluster" if value.lower() in _TRUE else "--no-in-cluster"
         elif name not in (*_LOG_SWITCHES, *_LOG_VALUES):
             yield f"--{name}{equals}{value}"
@@ -51,7 +50,7 @@ def duration(flag: str, text: str) -> timedelta:
         raise _bad(flag, f"{quoted(text)} is not a duration such as 90s, 15m or 1h30m")
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(parts))
     if seconds > _LONGEST.total_seconds():
-        raise _bad(flag, f"{text!r} is more than a year")
+        raise _bad(flag, f"{quoted(text)} is more than a year")
     return timedelta(seconds=seconds)
 
 
@@ -60,7 +59,7 @@ def taint(text: str) -> Taint:
     if not (parts := re.fullmatch(rf"({_KEY})(?:[:=]({_NAME})?)?:({_EFFECTS})", text.strip())):
         raise _bad(
             "--taint",
-            f"{text!r} is not KEY:VALUE:EFFECT, such as example.com/going::NoSchedule. The "
+            f"{quoted(text)} is not KEY:VALUE:EFFECT, such as example.com/going::NoSchedule. The "
             f"effect is one of {_EFFECTS.replace('|', ', ')}",
         )
     return Taint(parts[1], parts[3], parts[2] or "")
@@ -68,21 +67,23 @@ def taint(text: str) -> Taint:
 
 def annotation(text: str) -> str:
     if not re.fullmatch(_KEY, key := text.strip()) or key == TERMINATION:
-        raise _bad("--annotation", f"{text!r} is not a key of your own, such as example.com/going")
+        raise _bad(
+            "--annotation", f"{quoted(text)} is not a key of your own, such as example.com/going"
+        )
     return key
 
 
 def pods(lists: list[str]) -> frozenset[tuple[str, str]]:
     found = set()
     for entry in filter(None, (each.strip() for text in lists for each in text.split(","))):
-        if not (parts := re.fullmatch(rf"({_DOMAIN}):({_LABEL})", entry)):
-            raise _bad("--exclude-pods", f"{entry!r} is not NAME:NAMESPACE")
+        if not (parts := re.fullmatch(rf"({DNS_NAME}):({DNS_LABEL})", entry)):
+            raise _bad("--exclude-pods", f"{quoted(entry)} is not NAME:NAMESPACE")
         found.add((parts[2], parts[1]))
     return frozenset(found)
 
 
 def node(text: str) -> str:
-    if not re.fullmatch(_DOMAIN, name := text.strip()):
+    if not re.fullmatch(DNS_NAME, name := text.strip()):
         raise _bad("--node", "give the Node's name, or set NODE_NAME to the pod's spec.nodeName")
     return name
 
@@ -102,7 +103,7 @@ def command(text: str) -> list[str]:
     try:
         return shlex.split(text)
     except ValueError as error:
-        raise _bad("--reboot-command", f"{str(error).lower()} in {text!r}") from None
+        raise _bad("--reboot-command", f"{str(error).lower()} in {quoted(text)}") from None
 
 
 def _bad(flag: str, why: str) -> typer.BadParameter:

@@ -4,12 +4,7 @@ from typing import Annotated
 
 import typer
 
-from nodemolt.cli.options import (
-    ContextOption,
-    KubeconfigOption,
-    OutputOption,
-    printable,
-)
+from nodemolt.cli.options import ContextOption, KubeconfigOption, OutputOption, printable
 
 
 def doctor(
@@ -30,7 +25,7 @@ def doctor(
 
     Exits with 1 if it finds an error, and with 6 if it finds only warnings.
     """
+    from nodemolt.cli.connection import reach
     from nodemolt.cli.doctor.examine import examine
-    from nodemolt.cli.lookup import reach
 
     raise typer.Exit(examine(*reach(kubeconfig, context), identity, output))

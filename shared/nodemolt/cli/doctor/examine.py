@@ -11,11 +11,11 @@ from nodemolt.cli.doctor import installation, rights
 from nodemolt.cli.doctor.findings import APPLY, Finding, Level, split_advice
 from nodemolt.cli.doctor.pool import PoolChecks
 from nodemolt.cli.endings import ExitCode
+from nodemolt.cli.lookup import rollouts_if_installed
 from nodemolt.cli.terminal import plain, print_data, render
 from nodemolt.clouds.registry import Clouds
 from nodemolt.cluster.api import Api, ApiError, Json
 from nodemolt.cluster.pool_spec import CLUSTER_API
-from nodemolt.cluster.rollouts import Rollout, list_rollouts
 from nodemolt.errors import Problem
 from nodemolt.rules.phrases import count
 
@@ -38,12 +38,11 @@ def examine(api: Api, clouds: Clouds, identity: str | None, output: str | None) 
 
 def _rows(api: Api, clouds: Clouds, identity: str | None, now: datetime) -> Iterator[Json]:
     try:
-        rollouts: list[Rollout] | None = list_rollouts(api)
-    except Problem as problem:
-        if problem.reason != "NotInstalled":  # Every check would meet the same, or wait for it.
-            yield _row("cluster", None, split_advice(Level.ERROR, problem.message))
-            return
-        rollouts = None
+        rollouts = rollouts_if_installed(api)
+    except Problem as problem:  # Every check would meet the same, or wait for it.
+        yield _row("cluster", None, split_advice(Level.ERROR, problem.message))
+        return
+    if rollouts is None:
         yield _row("crd", None, installation.NO_CRD)
     else:
         yield from _run("crd", None, partial(installation.crd, api))

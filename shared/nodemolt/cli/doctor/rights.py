@@ -8,12 +8,11 @@ from nodemolt.cli.doctor.findings import APPLY, Finding, Level
 from nodemolt.cli.manifests import IDENTITY_BINDING, manifest
 from nodemolt.clouds.registry import Clouds
 from nodemolt.cluster.api import NAMESPACE, Api, ApiError, Json, Resource
-from nodemolt.cluster.credentials import ACCOUNT
+from nodemolt.cluster.credentials import ACCOUNT, ACCOUNT_USER
 from nodemolt.cluster.pool_spec import MachineGroup
 from nodemolt.cluster.rollouts import Rollout
 from nodemolt.rules.phrases import some
 
-_SERVICE_ACCOUNT = f"system:serviceaccount:{NAMESPACE}:{ACCOUNT}"
 _ACCOUNTS = Resource("v1", "serviceaccounts")
 _BINDINGS = Resource("rbac.authorization.k8s.io/v1", "clusterrolebindings", namespaced=False)
 _REVIEWS = Resource("authorization.k8s.io/v1", "subjectaccessreviews", namespaced=False)
@@ -21,7 +20,7 @@ _REVIEWS = Resource("authorization.k8s.io/v1", "subjectaccessreviews", namespace
 
 def roles(api: Api, identity: str | None) -> Iterator[Finding]:
     for user in _users(api, identity):
-        ours = user == _SERVICE_ACCOUNT
+        ours = user == ACCOUNT_USER
         fix = APPLY if ours else f"{APPLY} --identity {shlex.quote(user)}"
         if ours and api.get(_ACCOUNTS, ACCOUNT, NAMESPACE) is None:
             yield Finding(Level.ERROR, f"There is no ServiceAccount {NAMESPACE}/{ACCOUNT}.", fix)
@@ -39,7 +38,7 @@ def machines(api: Api, clouds: Clouds, identity: str | None, rollout: Rollout) -
         needs = _needs("rbac-cluster-api", group.namespace)
         if denied := [_spelt(need) for need in needs if not _allowed(holder, user, need)]:
             flags = ["--management-context", group.context] if group.context else []
-            flags += ["--identity", user] if user != _SERVICE_ACCOUNT else []
+            flags += ["--identity", user] if user != ACCOUNT_USER else []
             fix = f"{APPLY} {shlex.join(flags)}".rstrip()
             yield Finding(Level.ERROR, f"{user} may not {some(denied, 8)}.", fix)
         else:
@@ -76,7 +75,7 @@ def _users(api: Api, identity: str | None) -> list[str]:
         if error.status != 403:
             raise
         subjects = []
-    return [_SERVICE_ACCOUNT, *(each["name"] for each in subjects if each["kind"] == "User")]
+    return [ACCOUNT_USER, *(each["name"] for each in subjects if each["kind"] == "User")]
 
 
 def _needs(roles: str, bound_in: str = "") -> Iterator[Json]:
@@ -100,7 +99,7 @@ def _needs(roles: str, bound_in: str = "") -> Iterator[Json]:
 def _allowed(api: Api, user: str, need: Json) -> bool:
     """A review is answered, and never stored."""
     groups = ["system:authenticated"]
-    if user == _SERVICE_ACCOUNT:
+    if user == ACCOUNT_USER:
         groups += ["system:serviceaccounts", f"system:serviceaccounts:{NAMESPACE}"]
     review = {"spec": {"user": user, "groups": groups, "resourceAttributes": need}}
     return bool(api.create(_REVIEWS, review)["status"].get("allowed"))
@@ -120,6 +119,6 @@ def _how_to_grant(user: str, need: Json) -> str:
     kind = "role" if need["namespace"] else "clusterrole"
     kubectl = ["kubectl", *(("--namespace", need["namespace"]) if need["namespace"] else ())]
     role = [kind, name, f"--verb={need['verb']}", f"--resource={_resource(need)}"]
-    holder = name if user == _SERVICE_ACCOUNT else f"{name}-identity"
+    holder = name if user == ACCOUNT_USER else f"{name}-identity"
     binding = [f"{kind}binding", holder, f"--{kind}={name}", f"--user={user}"]
     return "; ".join(shlex.join([*kubectl, "create", *words]) for words in (role, binding))

@@ -6,16 +6,14 @@ from typing import Annotated
 
 import typer
 
-from nodemolt.cli.options import ContextOption, KubeconfigOption
+from nodemolt.cli.options import DNS_NAME, ContextOption, KubeconfigOption
 from nodemolt.cli.terminal import as_yaml, note, say
 from nodemolt.cluster.api import NAMESPACE, SECRETS, Api, ApiError, Json
 from nodemolt.errors import Problem
 
-_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-
 
 def _secret_name(text: str) -> str:
-    if len(text) > 253 or not re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", text):
+    if len(text) > 253 or not re.fullmatch(DNS_NAME, text):
         raise typer.BadParameter("Use lower-case letters, digits and hyphens, as in nodemolt-etcd.")
     return text
 
@@ -41,8 +39,8 @@ def etcd_certificate(
     context: ContextOption = None,
 ) -> None:
     """Make the Secret with which nodemolt reaches etcd."""
+    from nodemolt.cli.connection import connect
     from nodemolt.cli.etcd_certificate.signing import issue
-    from nodemolt.cli.lookup import connect
     from nodemolt.cluster.control_plane import secret_for
 
     credentials, expires = issue(ca_cert, ca_key, days)

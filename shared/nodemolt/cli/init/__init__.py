@@ -6,12 +6,7 @@ from typing import Annotated
 
 import typer
 
-from nodemolt.cli.options import (
-    ContextOption,
-    KubeconfigOption,
-    duration,
-    printable,
-)
+from nodemolt.cli.options import ContextOption, KubeconfigOption, duration, printable
 
 _SHORTEST_LIFETIME, _DEFAULT_LIFETIME = timedelta(minutes=10), timedelta(days=365)
 
@@ -86,6 +81,7 @@ def init(
     if lifetime is not None and lifetime < _SHORTEST_LIFETIME:
         raise typer.BadParameter("--lifetime must be at least 10m. 2160h is 90 days.")
 
+    from nodemolt.cli.connection import load_kubeconfig, reach
     from nodemolt.cli.discovery import find_pools
     from nodemolt.cli.init import app_kubeconfig
     from nodemolt.cli.init.from_ducklett import ducklett_policies
@@ -95,7 +91,6 @@ def init(
         print_management,
         print_manifests,
     )
-    from nodemolt.cli.lookup import load_kubeconfig, reach
     from nodemolt.clouds.provider import Search
 
     api, clouds = reach(kubeconfig, context)

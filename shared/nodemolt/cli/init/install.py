@@ -12,8 +12,9 @@ from nodemolt.cli.manifests import (
     manifest,
     new_rollout,
     node_access,
+    title,
 )
-from nodemolt.cli.terminal import as_yaml, note, plain
+from nodemolt.cli.terminal import as_yaml, note, plain, say
 from nodemolt.clouds.registry import Clouds
 from nodemolt.cluster.api import ROLLOUTS, Api, ApiError, Json, items
 from nodemolt.cluster.pool_spec import ref_of
@@ -142,7 +143,7 @@ def _apply(api: Api, body: Json) -> str:
             continue
         same = new["metadata"]["resourceVersion"] == current["metadata"]["resourceVersion"]
         return "unchanged" if same else "configured"
-    raise Problem("Conflict", f"Something else keeps changing {_title(body)}. Run this again.")
+    raise Problem("Conflict", f"Something else keeps changing {title(body)}. Run this again.")
 
 
 def _await_established(api: Api, crd: Json) -> None:
@@ -153,7 +154,7 @@ def _await_established(api: Api, crd: Json) -> None:
         if "Terminating" in holding:
             raise Problem(
                 "CrdTerminating",
-                f"{_title(crd)} is being deleted. Wait until it is gone, then run this again.",
+                f"{title(crd)} is being deleted. Wait until it is gone, then run this again.",
             )
         if "Established" in holding and _served(api):
             return
@@ -161,7 +162,7 @@ def _await_established(api: Api, crd: Json) -> None:
     raise Problem(
         "CrdNotEstablished",
         f"The apiserver did not establish the CRD in {ESTABLISH_SECONDS} s. "
-        f"`kubectl describe {_title(crd)}` says why.",
+        f"`kubectl describe {title(crd)}` says why.",
     )
 
 
@@ -176,12 +177,8 @@ def _served(api: Api) -> bool:
     return True
 
 
-def _title(body: Json) -> str:
-    return f"{body['kind'].lower()}/{body['metadata']['name']}"
-
-
 def _report(body: Json, outcome: str, cluster: str = "") -> None:
     place = (
         f" in {body['metadata']['namespace']}" if body["kind"] in ("Role", "RoleBinding") else ""
     )
-    print(plain(f"{_title(body)} {outcome}{place}{cluster}"), flush=True)
+    say(f"{title(body)} {outcome}{place}{cluster}")

@@ -26,7 +26,7 @@ def pause(
     context: ContextOption = None,
 ) -> None:
     """Start on no further node. Those already cordoned finish."""
-    from nodemolt.cli.lookup import connect
+    from nodemolt.cli.connection import connect
     from nodemolt.cli.orders.to_pools import PoolOrders
 
     PoolOrders(connect(kubeconfig, context), pool, every, reason).pause()
@@ -40,7 +40,7 @@ def resume(
     context: ContextOption = None,
 ) -> None:
     """End a pause, also the one that init gives a new pool."""
-    from nodemolt.cli.lookup import connect
+    from nodemolt.cli.connection import connect
     from nodemolt.cli.orders.to_pools import PoolOrders
 
     PoolOrders(connect(kubeconfig, context), pool, every, reason).resume()
@@ -55,7 +55,7 @@ def abort(
     context: ContextOption = None,
 ) -> None:
     """Stop rolling this image: uncordon, and remove the spare VMs."""
-    from nodemolt.cli.lookup import connect
+    from nodemolt.cli.connection import connect
     from nodemolt.cli.orders.to_pools import PoolOrders
 
     PoolOrders(connect(kubeconfig, context), pool, every, reason).abort(yes=yes)
@@ -69,7 +69,7 @@ def retry(
     context: ContextOption = None,
 ) -> None:
     """Try again after a halt, an abort or a stuck drain."""
-    from nodemolt.cli.lookup import connect
+    from nodemolt.cli.connection import connect
     from nodemolt.cli.orders.to_pools import PoolOrders
 
     PoolOrders(connect(kubeconfig, context), pool, every, reason).retry()
@@ -83,7 +83,7 @@ def replace(
     context: ContextOption = None,
 ) -> None:
     """Replace one node, even if its image is up to date."""
-    from nodemolt.cli.lookup import reach
+    from nodemolt.cli.connection import reach
     from nodemolt.cli.orders.to_nodes import ask_for_replacement
 
     ask_for_replacement(*reach(kubeconfig, context), node, reason, yes=yes)
@@ -97,7 +97,7 @@ def skip(
     context: ContextOption = None,
 ) -> None:
     """Leave one node out of rollouts."""
-    from nodemolt.cli.lookup import connect
+    from nodemolt.cli.connection import connect
     from nodemolt.cli.orders.to_nodes import leave_out, take_back
 
     api = connect(kubeconfig, context)

@@ -4,12 +4,7 @@ from typing import Annotated
 
 import typer
 
-from nodemolt.cli.options import (
-    ContextOption,
-    KubeconfigOption,
-    OutputOption,
-    PoolArgument,
-)
+from nodemolt.cli.options import ContextOption, KubeconfigOption, OutputOption, PoolArgument
 
 
 def plan(
@@ -23,7 +18,7 @@ def plan(
     context: ContextOption = None,
 ) -> None:
     """Show what a rollout would do, and what would hold it up. It writes nothing."""
-    from nodemolt.cli.lookup import reach
+    from nodemolt.cli.connection import reach
     from nodemolt.cli.plan.show import show_plans
 
     raise typer.Exit(show_plans(*reach(kubeconfig, context), pool, image, output))

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from nodemolt.cli.discovery import find_pools, name_pools
 from nodemolt.cli.endings import ExitCode
-from nodemolt.cli.lookup import choose_rollout
+from nodemolt.cli.lookup import choose_rollout, rollouts_if_installed
 from nodemolt.cli.manifests import new_rollout
 from nodemolt.cli.survey import is_applied, survey
 from nodemolt.cli.terminal import note, plain, print_data, render
@@ -17,7 +17,7 @@ from nodemolt.clouds.registry import Clouds
 from nodemolt.cluster import ducklett
 from nodemolt.cluster.api import Api, ApiError, Json
 from nodemolt.cluster.history import read_history
-from nodemolt.cluster.rollouts import Rollout, list_rollouts
+from nodemolt.cluster.rollouts import Rollout
 from nodemolt.errors import Problem
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.facts.durations import spell
@@ -55,12 +55,8 @@ def show_plans(
 
 def _rollouts(api: Api, clouds: Clouds) -> list[Rollout]:
     """Where there are none, those that `init` would make."""
-    try:
-        if found := list_rollouts(api):
-            return found
-    except Problem as problem:
-        if problem.reason != "NotInstalled":
-            raise
+    if found := rollouts_if_installed(api):
+        return found
     drafts = []
     for pool, name in name_pools(clouds, list(find_pools(api, clouds, Search())), {}).items():
         body = new_rollout(name, pool, {"paused": False})

@@ -16,7 +16,7 @@ def report(
     context: ContextOption = None,
 ) -> None:
     """Write an HTML page on a pool's current or last rollout."""
-    from nodemolt.cli.lookup import connect
+    from nodemolt.cli.connection import connect
     from nodemolt.cli.report.page import write_report
     from nodemolt.clock import SystemClock
 

@@ -4,13 +4,8 @@ from typing import Annotated
 
 import typer
 
-from nodemolt.cli.options import (
-    ContextOption,
-    KubeconfigOption,
-    PoolArgument,
-    YesOption,
-    complete_pool,
-)
+from nodemolt.cli.completion import complete_pool
+from nodemolt.cli.options import ContextOption, KubeconfigOption, PoolArgument, YesOption
 
 
 def set_image(
@@ -28,7 +23,7 @@ def set_image(
     context: ContextOption = None,
 ) -> None:
     """Point pools at an image, control plane first."""
-    from nodemolt.cli.lookup import reach
+    from nodemolt.cli.connection import reach
     from nodemolt.cli.set_image.repointing import point_pools
 
     point_pools(*reach(kubeconfig, context), words[:-1], words[-1], yes=yes)
@@ -41,7 +36,7 @@ def rollback(
     context: ContextOption = None,
 ) -> None:
     """Point a pool back at the last image that every node ran."""
-    from nodemolt.cli.lookup import reach
+    from nodemolt.cli.connection import reach
     from nodemolt.cli.set_image.repointing import point_back
 
     point_back(*reach(kubeconfig, context), pool, yes=yes)

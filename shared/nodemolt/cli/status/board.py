@@ -11,8 +11,9 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
+from nodemolt.cli.connection import connect, load_kubeconfig
 from nodemolt.cli.endings import ExitCode
-from nodemolt.cli.lookup import choose_rollout, connect, load_kubeconfig
+from nodemolt.cli.lookup import NO_ROLLOUTS, choose_rollout
 from nodemolt.cli.status.view import pool_view
 from nodemolt.cli.terminal import console, note, plain, print_data, render
 from nodemolt.cli.time_left import estimate_for
@@ -127,9 +128,7 @@ class Board:
             if problem:
                 yield Text(plain(problem.message), "red")
             elif not pools:
-                yield Text(
-                    "There are no NodeRollouts. `nodemolt init --apply` makes one for each pool."
-                )
+                yield Text(NO_ROLLOUTS)
             for index, (rollout, estimate) in enumerate(pools):
                 if index:
                     yield Text()

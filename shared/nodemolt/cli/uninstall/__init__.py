@@ -21,7 +21,7 @@ def uninstall(
     context: ContextOption = None,
 ) -> None:
     """Unwind every rollout, and remove nodemolt from the cluster."""
-    from nodemolt.cli.lookup import reach
+    from nodemolt.cli.connection import reach
     from nodemolt.cli.uninstall.remove import remove
 
     limit = timedelta(minutes=30) if timeout is None else timeout

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from nodemolt.cli.endings import ExitCode
+from nodemolt.cli.lookup import rollouts_if_installed
 from nodemolt.cli.manifests import (
     IDENTITY_BINDING,
     MACHINES_IDENTITY_BINDING,
     MACHINES_ROLE,
     address,
     manifest,
+    title,
 )
 from nodemolt.cli.terminal import confirm, note, say
 from nodemolt.cli.uninstall.unwinding import CLUSTER, Unwinding, holds_vms, left_in_cloud
@@ -22,7 +24,7 @@ from nodemolt.cluster import parse
 from nodemolt.cluster.api import NAMESPACE, NAMESPACES, NODES, ROLLOUTS, Api, Json, Resource, items
 from nodemolt.cluster.nodes import edit_node, unmark
 from nodemolt.cluster.pool_spec import CLUSTER_API, MachineGroup
-from nodemolt.cluster.rollouts import Rollout, list_rollouts
+from nodemolt.cluster.rollouts import Rollout
 from nodemolt.errors import Problem
 from nodemolt.rules.facts.nodes import MARKS, PHASE, Node, Phase
 from nodemolt.rules.facts.orders import REPLACE, SKIP
@@ -37,7 +39,7 @@ def remove(
 ) -> ExitCode:
     logging.getLogger("nodemolt").addHandler(logging.NullHandler())  # The steps log as JSON.
     context = Context([CLUSTER], lambda _: api, clouds.pool, SystemClock())
-    rollouts, marked = _rollouts(api), _marked_nodes(api)
+    rollouts, marked = rollouts_if_installed(api) or [], _marked_nodes(api)
     objects = [body for body in _manifests(api) if api.get(*address(body))]
     if not (rollouts or marked or objects):
         say("nodemolt is not installed in this cluster.")
@@ -69,7 +71,7 @@ def remove(
     for body in _manifests(api):
         if api.get(*address(body)):
             api.delete(*address(body))
-            say(f"{_title(body)} deleted")
+            say(f"{_located(body)} deleted")
     groups = [MachineGroup.of(each.pool) for each in rollouts if each.pool.cloud == CLUSTER_API]
     for name in sorted({group.context for group in groups} - {""}):
         say(
@@ -85,7 +87,7 @@ def _unwind(unwinding: Unwinding, api: Api, rollouts: list[Rollout], timeout: ti
     ours = {each.metadata["uid"] for each in rollouts}
     while True:
         try:
-            left = _rollouts(api)
+            left = rollouts_if_installed(api) or []
             for rollout in left:
                 if rollout.metadata["uid"] not in ours:
                     raise Problem(
@@ -132,16 +134,7 @@ def _intentions(
         yield f"Remove nodemolt's marks from {len(marked)} of the nodes."
     for body in objects:
         contents = ", with all that is in it" if body["kind"] == "Namespace" else ""
-        yield f"Delete {_title(body)}{contents}."
-
-
-def _rollouts(api: Api) -> list[Rollout]:
-    try:
-        return list_rollouts(api)
-    except Problem as problem:
-        if problem.reason != "NotInstalled":
-            raise
-        return []
+        yield f"Delete {_located(body)}{contents}."
 
 
 def _marked_nodes(api: Api) -> list[Node]:
@@ -173,6 +166,6 @@ def _manifests(api: Api) -> list[Json]:
     return [body for body in reversed(bodies) if body["metadata"].get("namespace") != NAMESPACE]
 
 
-def _title(body: Json) -> str:
-    _, name, namespace = address(body)
-    return f"{body['kind'].lower()}/{name}" + (f" in {namespace}" if namespace else "")
+def _located(body: Json) -> str:
+    namespace = body["metadata"].get("namespace")
+    return title(body) + (f" in {namespace}" if namespace else "")

@@ -34,7 +34,7 @@ def wait(
 
     Exits with 0 when it is done, 3 if the rollout halted or was rolled back, and 4 on a timeout.
     """
-    from nodemolt.cli.lookup import reach
+    from nodemolt.cli.connection import reach
     from nodemolt.cli.wait.follow import await_pool
 
     raise typer.Exit(await_pool(*reach(kubeconfig, context), pool, image, timeout, output))

@@ -11,7 +11,8 @@ from nodemolt.clouds.clusterapi.pool import Machines
 from nodemolt.clouds.clusterapi.templates import Template
 from nodemolt.clouds.provider import Contexts, Placed, Pointer, Provider, Rights, Search, Words
 from nodemolt.clouds.rest import field
-from nodemolt.cluster.api import NAMESPACE, Api, ApiError, Json, Resource
+from nodemolt.cluster.api import Api, ApiError, Json, Resource
+from nodemolt.cluster.credentials import ACCOUNT_USER
 from nodemolt.cluster.pool_spec import MachineGroup
 from nodemolt.rules.facts.pool import PoolRef
 from nodemolt.rules.status.wait_result import Wanted
@@ -68,7 +69,7 @@ class ClusterApi:
     def rights(self, api: Api, ref: PoolRef) -> Rights:
         where = MachineGroup.of(ref)
         can_i = f"{kubectl(where)} auth can-i --list"
-        account = "USER" if where.context else f"system:serviceaccount:{NAMESPACE}:nodemolt"
+        account = "USER" if where.context else ACCOUNT_USER
         whose = "With that context's user in the app's kubeconfig as USER, run"
         return Rights(
             _missing(self._connect(api, where.context)(), where),

@@ -1,0 +1,56 @@
+"""The cluster and the clouds that --kubeconfig and --context lead to."""
+
+import os
+
+from nodemolt.app.settings import kubeconfig_source
+from nodemolt.app.wiring import quieten_sdks
+from nodemolt.clouds.azure.connect import Azure
+from nodemolt.clouds.registry import Clouds
+from nodemolt.cluster.api import Api
+from nodemolt.cluster.kubeconfig import Kubeconfig
+from nodemolt.errors import Problem
+
+
+def load_kubeconfig(kubeconfig: str | None) -> Kubeconfig:
+    quieten_sdks()
+    tokens = Azure(os.environ).cluster_tokens()
+    if kubeconfig is not None:
+        return Kubeconfig.load(kubeconfig, tokens, given_by="--kubeconfig")
+    source = kubeconfig_source(os.environ)
+    if source is None:
+        source = os.path.expanduser("~/.kube/config")
+        if not os.path.exists(source):
+            raise Problem(
+                "MissingSetting",
+                f"There is no kubeconfig at {source}. Give --kubeconfig, or set "
+                "NODEMOLT_KUBECONFIG or KUBECONFIG.",
+            )
+    return Kubeconfig.load(source, tokens)
+
+
+def connect(kubeconfig: str | None, context: str | None) -> Api:
+    """Takes the values of --kubeconfig and --context. It sends nothing."""
+    return reach(kubeconfig, context)[0]
+
+
+def reach(kubeconfig: str | None, context: str | None) -> tuple[Api, Clouds]:
+    """As `connect`, for a command that needs the pools' clouds too."""
+    config = load_kubeconfig(kubeconfig)
+    wanted = context or config.current
+    if wanted not in config.contexts:
+        raise Problem(
+            "UnknownContext",
+            f"The kubeconfig has no {f'context {wanted!r}' if wanted else 'current context'}. "
+            f"Choose one with --context; it has {', '.join(config.contexts) or 'none'}.",
+        )
+
+    def management_cluster(name: str) -> Api:
+        if name not in config.contexts:
+            raise Problem(
+                "UnknownContext",
+                f"Your kubeconfig has no context {name!r} for the management cluster; it has "
+                f"{', '.join(config.contexts)}. Add one, or use `kubectl config rename-context`.",
+            )
+        return config.api(name)
+
+    return config.api(context), Clouds(os.environ, management_cluster)
