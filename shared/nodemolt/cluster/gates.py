@@ -69,7 +69,7 @@ def _mismatch(body: Json, gate: Gate) -> Cause | None:
     if gate.kind == "Secret":
         state = "has another value"
     else:
-        state = f"is {', '.join(found)[:100]!r}, not {quoted(wanted)}" if found else "is not set"
+        state = f"is {quoted(', '.join(found))}, not {quoted(wanted)}" if found else "is not set"
     return Cause(
         "GateClosed", f"Waiting for the gate on {gate.kind} {name}: {gate.json_path} {state}."
     )

@@ -7,6 +7,7 @@ from nodemolt.rules.cause import Cause
 from nodemolt.rules.census import Census
 from nodemolt.rules.control_plane.state import APISERVER, Etcd
 from nodemolt.rules.ledger import Leaving
+from nodemolt.rules.phrases import quoted
 
 SKEW = "VersionSkew"
 _VERSION = re.compile(r"v?(1)\.([0-9]{1,3})\.([0-9]{1,3})([-+_][-+.\w]*)?", re.ASCII)
@@ -48,8 +49,8 @@ def target_version(census: Census) -> Version | Cause | None:
         return stated
     return parse_version(stated) or Cause(
         SKEW,
-        f"The image's kubernetesVersion tag, {stated[:40]!r}, is not a version such as v1.31.4. "
-        "Correct the tag, or set spec.controlPlane.kubernetesVersion.",
+        f"The image's kubernetesVersion tag, {quoted(stated)}, is not a version such as "
+        "v1.31.4. Correct the tag, or set spec.controlPlane.kubernetesVersion.",
     )
 
 
