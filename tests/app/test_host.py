@@ -229,7 +229,7 @@ def test_a_wrong_storage_key_stops_it(tiny, azurite):
     ("settings", "message"),
     [
         ({"TINY_QUEUE": ""}, "Set TINY_QUEUE."),
-        ({"TINY_SCHEDULE": "* * * * *"}, "Give six cron fields"),
+        ({"TINY_SCHEDULE": "* * * *"}, "Give six cron fields"),
     ],
 )
 def test_a_bad_binding_stops_it(tiny, settings, message):

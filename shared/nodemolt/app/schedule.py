@@ -31,7 +31,9 @@ def check_schedule(schedule: str, what: str) -> None:
 
 
 def next_firing(schedule: str, after: datetime) -> datetime:
-    if len(fields := schedule.lower().split()) != 6:
+    if len(fields := schedule.lower().split()) == 5:
+        fields.insert(0, "0")  # Azure lets the seconds be left out.
+    if len(fields) != 6:
         raise CronSimError("Wrong number of fields")
     if any(pattern.search(fields[place]) for place, pattern in _NOT_ON_AZURE.items()):
         raise CronSimError("Weekdays run from 0 to 6, and there is no last or nth day")
