@@ -6,7 +6,7 @@ import shlex
 import pytest
 import yaml
 
-from nodemolt.cluster.api import NODES, ROLLOUTS, Resource
+from nodemolt.cluster.api import NODES, ROLLOUTS, Resource, items
 from nodemolt.cluster.pool_spec import CLUSTER_API
 from nodemolt.sandbox.control_plane import ControlPlane
 from nodemolt.sandbox.sandbox import Sandbox
@@ -143,3 +143,15 @@ def test_uninstall_says_what_the_management_cluster_keeps(planes, run):
     asked = run("uninstall", "--context", "hub").err
     assert f"Delete rolebinding/{ROLE} in default." in asked
     assert f"Delete clusterrole/{ROLE}." in asked
+
+
+def test_init_refuses_a_second_context_for_a_pool_that_has_its_noderollout(
+    planes, run, nodemolt, tmp_path
+):
+    shop, hub = planes
+    assert run(*INIT, "--apply").status == 0
+    renamed = kubeconfig_of(tmp_path / "renamed", shop=shop, alias=hub)
+    for flags in (["--apply"], []):
+        ran = nodemolt(*INIT[:2], "alias", *flags, "--kubeconfig", renamed)
+        assert (ran.status, "Run this with --management-context hub." in ran.err) == (1, True)
+    assert len(list(items(shop.api, ROLLOUTS))) == 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from nodemolt.cli.discovery import name_pools
+from nodemolt.cli.init.second_context import refuse_second_context
 from nodemolt.cli.manifests import (
     IDENTITY_BINDING,
     address,
@@ -36,6 +37,7 @@ def print_manifests(api: Api, clouds: Clouds, pools: Policies, identity: str | N
         existing = {}
         if error.status == 404 and pools:
             note("The CRD is new here, so kubectl must apply this twice. --apply takes one go.")
+    refuse_second_context(pools, existing)
     rollouts = []
     for pool, name in name_pools(clouds, list(pools), existing).items():
         if name in existing:
@@ -55,6 +57,7 @@ def apply_manifests(api: Api, clouds: Clouds, pools: Policies, identity: str | N
             _report(body, _apply(api, _owned(api, body)))
         _await_established(api, crd)
         existing = _existing(api)
+        refuse_second_context(pools, existing)
         for body in machine_access([*pools, *existing.values()], "", identity):
             _report(body, _apply(api, body))
         named = name_pools(clouds, list(pools), existing)
