@@ -122,6 +122,11 @@ def annotated(key, value):
     return lambda bed: bed.edit({"metadata": {"annotations": {key: value}}})
 
 
+def pause_machine(bed, value=""):
+    body = {"metadata": {"annotations": {"cluster.x-k8s.io/paused": value}}}
+    bed.controllers.patch("Machine", bed.cloud.read().instances[0].name, body)
+
+
 REFUSALS = {
     "rolling": (
         "RollsItself",
@@ -141,6 +146,7 @@ REFUSALS = {
             {"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}},
         ),
     ),
+    "machine paused": ("PoolPaused", pause_machine),
     "managed": ("ReplicasManaged", annotated("cluster.x-k8s.io/replicas-managed-by", "other")),
 }
 
@@ -162,6 +168,20 @@ def test_a_refusal_stops_every_write_and_its_command_lifts_it(bed, where, case):
     if where[0] == "real":
         bed.plane.kubectl(*shlex.split(pool.refusal.message.partition(": kubectl ")[2]))
         assert cloud.read().refusal is None
+
+
+def test_a_deletion_that_a_pause_holds_up_is_explained(bed):
+    cloud = bed.start()
+    name = cloud.read().instances[0].name
+    pause_machine(bed)
+    bed.controllers.delete("Machine", name)
+    bed.settle()
+    assert name in bed.names
+    assert f"{name} is paused, so Cluster API would never finish" in cloud.read().refusal.message
+    pause_machine(bed, None)
+    bed.settle()
+    assert name not in bed.names
+    assert cloud.read().refusal is None
 
 
 def test_a_topology_is_refused_only_for_what_it_would_undo(bed):

@@ -370,3 +370,15 @@ def test_a_longer_join_timeout_gives_a_spare_that_was_kept_its_time_again(sim):
     sim.run(130)
     assert sim.status["nodes"][0]["phase"] == "Joining"
     ends_on(sim, image)
+
+
+def test_a_surge_that_a_preflight_check_holds_back_costs_no_machine(sim, monkeypatch):
+    old = start(sim)
+    with monkeypatch.context() as held:
+        held.setattr(sim.front.controllers, "add_machine", lambda *_: None)
+        image = sim.set_image(2)
+        sim.run(600)
+        assert (sim.phase, sim.status["reason"]) == ("Blocked", "CapacityMismatch")
+        assert (names(sim), deployment(sim)["spec"]["replicas"]) == (old, 4)
+    sim.front.reconcile()
+    ends_on(sim, image)

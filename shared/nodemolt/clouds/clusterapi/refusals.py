@@ -129,11 +129,11 @@ def _refusals(group: Group) -> Iterator[Cause]:
 def _pauses(group: Group) -> Iterator[Cause]:
     where = group.where
 
-    def paused(body: Json, fix: str) -> Cause:
+    def paused(body: Json, fix: str, so: str = "not act on a change of replicas") -> Cause:
         return Cause(
             "PoolPaused",
             f"{body.get('kind', SET)} {where.namespace}/{name_of(body)} is paused, so Cluster API "
-            f"would not act on a change of replicas. Run: {fix}",
+            f"would {so}. Run: {fix}",
         )
 
     for body in filter(None, (group.cluster, group.body)):
@@ -143,6 +143,9 @@ def _pauses(group: Group) -> Iterator[Cause]:
     for body in (group.body, *group.sets):
         if PAUSED in annotations(body):
             yield paused(body, _unannotate(where, body, PAUSED))
+    for body in group.machines:
+        if PAUSED in annotations(body):
+            yield paused(body, _unannotate(where, body, PAUSED), "never finish deleting it")
 
 
 def _named(body: Json) -> str:

@@ -34,6 +34,10 @@ def template_name(owner: Json) -> str:
     return str(owner["spec"]["template"]["spec"]["infrastructureRef"]["name"])
 
 
+def is_paused(body: Json) -> bool:
+    return f"{GROUP}/paused" in _annotations(body)
+
+
 class Controllers:
     def __init__(self, api: Api, dialect: Dialect, new_name: Callable[[str], str]) -> None:
         self.api = api
@@ -61,7 +65,7 @@ class Controllers:
         return sorted(found, key=lambda b: (b["metadata"]["creationTimestamp"], name_of(b)))
 
     def reconcile(self, pool: Json) -> None:
-        if pool["spec"].get("paused") or f"{GROUP}/paused" in _annotations(pool):
+        if pool["spec"].get("paused") or is_paused(pool):
             return
         machines = self.selected("Machine", pool)
         sets = [pool] if pool["kind"] == "MachineSet" else self._scale_sets(pool, machines)

@@ -14,6 +14,7 @@ from nodemolt.cluster.pool_spec import MachineGroup
 from nodemolt.rules.facts.pool import PoolRef
 from nodemolt.sandbox.clusterapi.controllers import (
     Controllers,
+    is_paused,
     name_of,
     owner_name,
     template_name,
@@ -123,7 +124,7 @@ class MachinesFront(Front):
             if is_terminating(machine) and name_of(machine) not in vms:
                 self._finalize(name_of(machine))
         controllers.reconcile(pool)
-        machines = controllers.selected("Machine", pool)
+        machines = [m for m in controllers.selected("Machine", pool) if not is_paused(m)]
         going = [vms[name_of(m)] for m in machines if is_terminating(m) and name_of(m) in vms]
         self._delete_vms(scale_set, [vm for vm in going if not vm.deleting])
         new = [name_of(m) for m in machines if not is_terminating(m) and name_of(m) not in vms]
