@@ -33,10 +33,12 @@ def test_a_notice_from_start_to_end_uses_exactly_the_rights_that_we_ship(sandbox
     sandbox.workloads.bare_pod("web")
     sandbox.workloads.deployment("db", 1)
     sandbox.workloads.budget("db", 0)
+    # Events outlast a sandbox, and the next one uses the same names.
+    earlier = {event["metadata"]["uid"] for event in items(sandbox.api, EVENTS)}
 
     def reasons():
         ours = {vm.node_name, "web"}
-        events = items(sandbox.api, EVENTS)
+        events = (e for e in items(sandbox.api, EVENTS) if e["metadata"]["uid"] not in earlier)
         return {e["reason"] for e in events if e["regarding"]["name"] in ours and "action" in e}
 
     with Agents(sandbox) as agents:
