@@ -26,7 +26,8 @@ def check_schedule(schedule: str, what: str) -> None:
         raise Problem(
             "BadSetting",
             f"{what} is {quoted(schedule)}: {str(error).lower() or 'it never fires'}. Give six "
-            f"cron fields with the seconds first, such as {EVERY_MINUTE!r} for every minute.",
+            f"cron fields with the seconds first, such as {EVERY_MINUTE!r} for every minute, "
+            "or five without them.",
         ) from None
 
 
