@@ -278,6 +278,18 @@ def test_an_obsolete_spare_fills_an_owed_place_only_once_it_serves(scene, ready,
     assert list(scene.decide().ledger.spares) == spares
 
 
+@pytest.mark.parametrize(("since", "is_awaited"), [(ago(30), True), (LONG_AGO, False)])
+def test_a_halted_pool_gives_an_obsolete_spare_its_time_to_serve(scene, since, is_awaited):
+    scene.attempt(halt=HALT)
+    scene.add("s", image="overtaken")
+    scene.node("s", ready=False)
+    scene.remember(Gone(name="z"))
+    scene.remember(None, spare(Joining, on_target=False, since=since))
+    plan = scene.decide()
+    assert ("s" in plan.ledger.spares) == is_awaited
+    assert any(each.phase == "Joining" for each in plan.outlook.nodes) == is_awaited
+
+
 @pytest.mark.parametrize(("age", "spares"), [(5, ["s"]), (31, [])])
 def test_a_spare_that_was_read_by_its_id_outlasts_a_list_that_lags(scene, age, spares):
     scene.pool["reuses_ids"] = True

@@ -14,12 +14,13 @@ from nodemolt.rules.ledger.states import (
     Chosen,
     Deleting,
     Discarding,
+    Drained,
     Failed,
     Leaving,
     Withdrawn,
 )
 from nodemolt.rules.planner.replies import Outcome, Reply, after_reply
-from nodemolt.rules.writes import Delete, Grow
+from nodemolt.rules.writes import Delete, Discard, Grow
 from tests.planner.scene import LONG_AGO, ago, spare, victim
 
 HALT = Halt(cause=Cause("JoinTimeout", "It failed."))
@@ -214,3 +215,48 @@ def test_only_a_pool_that_has_stopped_keeps_a_failed_spare_for_its_rank(scene, h
     scene.remember(None, spare(Failed))
     [kept] = [each for each in scene.decide().outlook.nodes if each.name == "s"]
     assert why in kept.cause.message
+
+
+def test_a_successor_that_was_listed_before_our_surge_applied_is_not_taken_for_it(scene):
+    scene.pool["refills"] = True
+    assert isinstance(scene.decide().write, Grow)
+    scene.wait(5)
+    succeed(scene, "c", "after-c")
+    scene.pool["version"] = "2"
+    scene.add("s", node=False)
+    assert (list(scene.decide().ledger.spares), scene.size) == (["s"], 3)
+
+
+def test_a_surge_that_anothers_write_has_fenced_out_is_not_found_after_a_second(scene):
+    scene.pool["refills"] = True
+    assert isinstance(scene.decide().write, Grow)
+    scene.pool["version"] = "2"
+    scene.vm("b", lifecycle=Lifecycle.DELETING)
+    succeed(scene, "c", "after-c")
+    scene.pool["version"] = "3"
+    scene.vm("a", lifecycle=Lifecycle.DELETING)
+    assert (list(scene.decide().ledger.spares), scene.size) == ([], 1)
+
+
+def test_a_victim_that_another_deletes_under_our_mark_keeps_its_place(scene):
+    scene.pool["refills"] = True
+    vacancies = Vacancies(known=fingerprints("abc"), versions=("1",))
+    scene.remember(victim(Deleting, intent=Unanswered(at=ago(5))), vacancies=vacancies)
+    scene.vm("a", lifecycle=Lifecycle.DELETING, marked_to_go=True)
+    scene.pool["capacity"] = 3
+    scene.decide()
+    succeed(scene, "a", "after-a")
+    assert (list(scene.ledger.spares), scene.size) == (["after-a"], 3)
+
+
+@pytest.mark.parametrize(
+    ("ill_go_first", "name", "write"),
+    [(True, "b", Discard), (True, "a", Delete), (False, "b", Delete)],
+)
+def test_the_replicas_do_not_fall_while_an_undrained_machine_could_go_for_falling_ill(
+    scene, ill_go_first, name, write
+):
+    scene.pool |= {"refills": True, "ill_go_first": ill_go_first}
+    scene.replacing(victim(Drained, name))
+    scene.cordon(name, Phase.EMPTY)
+    assert isinstance(scene.decide().write, write)

@@ -98,13 +98,18 @@ class Group:
         numbers = {each: number for number, each in enumerate(sorted(set(keys.values())))}
         return {uid: numbers[each] for uid, each in keys.items()}
 
-    def _rivals(self) -> defaultdict[str, list[str]]:
-        """Each set's sorted names of the Machines that may rank level with an annotated one.
+    @property
+    def ill_go_first(self) -> bool:
+        """Some releases that serve only v1beta1 rank the unhealthy level with the annotated.
 
-        Some releases that serve only v1beta1 rank the unhealthy so, and no object says which.
+        No object says which release it is.
         """
+        return self.api_version == "v1beta1"
+
+    def _rivals(self) -> defaultdict[str, list[str]]:
+        """Each set's sorted names of the Machines that may rank level with an annotated one."""
         rivals = defaultdict(list)
-        if self.api_version == "v1beta1":
+        if self.ill_go_first:
             for machine in sorted(filter(_is_unhealthy, self.live), key=name_of):
                 rivals[owner_of(machine)["uid"]].append(name_of(machine))
         return rivals

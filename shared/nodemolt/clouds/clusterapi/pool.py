@@ -60,6 +60,7 @@ class Machines:
             image_version=target.version,
             provider_id_prefix=schemes.pop() if len(schemes) == 1 else "",
             refills=True,
+            ill_go_first=group.ill_go_first,
             minimum=bound(group.body, MIN_SIZE) or 0,
             maximum=UNBOUNDED if maximum is None else maximum,
             maximum_source=f"its annotation {MAX_SIZE}",

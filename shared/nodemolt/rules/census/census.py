@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -17,7 +18,7 @@ from nodemolt.rules.facts.snapshot import Snapshot
 from nodemolt.rules.ledger.attempt import HaltKind
 from nodemolt.rules.ledger.intents import awaits_reply
 from nodemolt.rules.ledger.ledger import Ledger
-from nodemolt.rules.ledger.states import Deleting, Failed, Leaving, Old, Recreating, Victim
+from nodemolt.rules.ledger.states import Deleting, Failed, Leaving, Old, Recreating, Spare, Victim
 from nodemolt.rules.pool_kinds.counted import Counted
 
 Answer = TypeVar("Answer")
@@ -168,6 +169,9 @@ class Census:
 
     def is_arriving(self, machine: Machine) -> bool:
         return self.fitness.is_arriving(machine, self.ledger.arriving_since)
+
+    def join_ends(self, spare: Spare) -> datetime:
+        return spare.since + self.policy.join_timeout
 
     def listed(self, uids: Iterable[str]) -> Iterable[Machine]:
         return (self.machines[uid] for uid in uids if uid in self.machines)

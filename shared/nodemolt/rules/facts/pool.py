@@ -96,6 +96,8 @@ class Pool(Struct, frozen=True, kw_only=True):
     """Its cloud is a `RecreatingCloud` one."""
     refills: bool = False
     """Its cloud is a `RefillingCloud` one. Its instances are listed oldest first."""
+    ill_go_first: bool = False
+    """A fall in capacity may take an unhealthy instance of the same rank, if its name is first."""
     follows_latest: bool = False
     """The pool names no version, so there is no earlier reference to go back to."""
     minimum: int = 0

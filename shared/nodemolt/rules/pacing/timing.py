@@ -83,7 +83,7 @@ def _moments(census: Census) -> Iterator[datetime | None]:
     yield resend_at(ledger.taking.intent) if ledger.taking else None
     yield from (poll(run.since) for run in ledger.hook_runs if run.state in _UNFINISHED)
     for uid, lacks in census.fitness.unusable.items():
-        yield census.spares[uid].since + census.policy.join_timeout
+        yield census.join_ends(census.spares[uid])
         if (spare := census.machines.get(uid)) and spare.node:
             if lacks.kind is SpareWait.MIN_READY:
                 yield min_ready_ends(spare.node, census.snapshot)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import chain
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
@@ -61,7 +62,7 @@ def plan_delete(census: Census) -> tuple[Ledger, Write | None]:
                 return moves.with_victims(ledger, recreating), Recreate(
                     machine.instance, request.request
                 )
-        elif census.kind.can_shrink_by(machine, along_with=len(batch)):
+        elif _lowers_capacity(victim, machine, census, along_with=len(batch)):
             batch.append(_deleting(victim, machine, census, sent))
         elif not (batch or (isinstance(victim, Deleting) and census.kind.is_shrinking)):
             discarding = _deleting(victim, machine, census, sent, Discarding())
@@ -72,6 +73,17 @@ def plan_delete(census: Census) -> tuple[Ledger, Write | None]:
         return ledger, None
     instances = tuple(census.machines[each.uid].instance for each in batch)
     return moves.with_victims(ledger, *batch), Delete(instances)
+
+
+def _lowers_capacity(victim: Victim, machine: Machine, census: Census, along_with: int) -> bool:
+    """While old nodes remain, a discard brings a spare for them, and can take no other machine."""
+    if not census.kind.can_shrink_by(machine, along_with):
+        return False
+    has_begun = isinstance(victim, Deleting) and victim.method is None
+    if has_begun or census.is_stopping or victim.why is Leaving.SURPLUS:
+        return True
+    undrained = chain(census.stale, census.listed(census.held))
+    return not census.kind.could_take_instead(machine, undrained)
 
 
 def _may_go(victim: Victim, machine: Machine, census: Census, batch: Sequence[Deleting]) -> bool:

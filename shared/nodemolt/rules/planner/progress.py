@@ -31,7 +31,7 @@ from nodemolt.rules.planner.candidates import MOST_BLOCKED, Candidates, strands_
 from nodemolt.rules.planner.deletion import dead_node_note, is_drained, why_dead_node_waits
 from nodemolt.rules.planner.release import stuck
 from nodemolt.rules.planner.roles import provisional_phases
-from nodemolt.rules.planner.spares import its_victim_cannot_return
+from nodemolt.rules.planner.spares import is_awaited, its_victim_cannot_return
 from nodemolt.rules.planner.waiting import wait_of
 from nodemolt.rules.proof.recovery import is_overdue
 from nodemolt.rules.proof.way_back import why_kept
@@ -84,6 +84,8 @@ def node_progress(
     for uid, spare in census.spares.items():
         if lacks := census.fitness.unusable.get(uid):
             yield _joining(spare, lacks, census)
+    for name in (each.name for each in census.obsolete if is_awaited(each, census)):
+        yield NodeProgress(name, "Joining", Cause("NotReady", f"The new VM {name} is not usable."))
     yield from _candidates(census, candidates)
 
 
@@ -108,7 +110,7 @@ def _joining(spare: Spare, lacks: Wait[SpareWait], census: Census) -> NodeProgre
             stays = "It stays, because the pool cannot shrink by it."
         failed = Cause("SpareFailed", f"{waiting.message} {stays}{_limits(census)}")
         return NodeProgress(spare.name, BLOCKED, failed, Motion.NEEDS_A_PERSON)
-    overdue = census.now >= spare.since + census.policy.join_timeout
+    overdue = census.now >= census.join_ends(spare)
     is_stuck = lacks.kind is SpareWait.ETCD or (overdue and machine and machine.is_in_others_hands)
     if machine and lacks.kind is SpareWait.HOOK and (hook := census.fitness.join_hook(machine)):
         is_stuck = hook.needs_a_person

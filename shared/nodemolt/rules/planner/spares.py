@@ -54,7 +54,8 @@ def place_spares(census: Census) -> Ledger:
         for machine in census.listed(census.spares)
         if machine.uid not in succeeding and machine.uid not in census.fitness.unusable
         # An obsolete spare is not checked, so it may never have been fit.
-        if machine.uid in census.fitness.fit or census.is_stopping
+        if machine.uid in census.fitness.fit
+        or (census.is_stopping and not is_awaited(machine, census))
     ]
     # A withdrawn spare still stands in for an owed place, since it may yet be given back.
     owed = len(census.spares) - len(succeeding) - ledger.surplus
@@ -68,6 +69,12 @@ def place_spares(census: Census) -> Ledger:
     for machine in (each for each in refills if each.uid not in bound):
         ledger = node_arrived(ledger, None if machine.stale else machine.name, census.now)
     return ledger
+
+
+def is_awaited(obsolete: Machine, census: Census) -> bool:
+    """A rollout that is stopping cannot replace an obsolete spare, so it gives it time to serve."""
+    has_time = census.now < census.join_ends(census.spares[obsolete.uid])
+    return census.is_stopping and has_time and obsolete.uid not in census.fitness.fit
 
 
 def _as_seen(machine: Machine, census: Census) -> Spare:
@@ -181,7 +188,7 @@ def _failure(
     if machine.node and (hook := census.fitness.join_hook(machine)) and hook.has_failed:
         return Cause(hook.cause.reason, f"the new VM {machine.name} {hook.cause.message}")
     timeout = census.policy.join_timeout
-    if census.now < spare.since + timeout or lacks.kind in _UNTIMED:
+    if census.now < census.join_ends(spare) or lacks.kind in _UNTIMED:
         return None
     late = f"the new VM {machine.name} {lacks.cause.message} after {spell(timeout)}"
     advice = census.tier.join_advice(lacks.kind)

@@ -92,6 +92,10 @@ class Counted:
     def can_shrink_by(self, machine: Machine, along_with: int = 0) -> bool:
         return True
 
+    def could_take_instead(self, machine: Machine, others: Iterable[Machine]) -> bool:
+        """Whether to shrink by it would take one of those, if that one fell ill just then."""
+        return False
+
     def can_take_back_delete(self, machine: Machine) -> bool:
         """It is asked once no send of that delete can still arrive."""
         return True

@@ -6,7 +6,7 @@ rollout that finishes gives every spare back. One that stops keeps them, since o
 could go in their stead.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 
@@ -50,6 +50,10 @@ class Refilling(Counted):
         return replace(super().surge_of(count), capacity_before=self._pool.capacity)
 
     def newborn(self, surge: Surge) -> list[Instance]:
+        """Until the capacity may have risen, any newcomer only fills a place."""
+        return super().newborn(surge) if self._may_have_applied(surge) else []
+
+    def _may_have_applied(self, surge: Surge) -> bool:
         pool = self._pool
         # No surge is sent while a machine is being deleted, so these were scaled away since.
         scaled_away = sum(
@@ -59,12 +63,22 @@ class Refilling(Counted):
         has_risen = pool.version != surge.version and is_higher
         # A rise and a fall leave the capacity as it was, but take two writes beside any new image.
         rose_and_fell = _writes(pool.version) - _writes(surge.version) >= 2 + (not surge.on_target)
-        if not (surge.is_accepted or has_risen or rose_and_fell):
-            return []  # Any newcomer only fills a place.
-        return super().newborn(surge)
+        return surge.is_accepted or has_risen or rose_and_fell
+
+    def _rule_out(self, surge: Surge) -> Surge | None:
+        """What this list proves of a surge is kept, since later writes would hide it."""
+        pool = self._pool
+        if self._may_have_applied(surge):
+            return surge
+        if _writes(pool.version) > _writes(surge.version):
+            return None  # Another's write has taken its fence.
+        # The Machines are read after the capacity, so one too many may be ours.
+        listed = fingerprints(each.uid for each in pool.instances)
+        return replace(surge, known=listed) if self.staying <= pool.capacity else surge
 
     def adopt_successors(self, ledger: Ledger, leaving: Sequence[Spare | Victim]) -> Ledger:
         """A machine of ours that leaves the capacity as it was gives back none of our surge."""
+        ledger = replace(ledger, surge=ledger.surge and self._rule_out(ledger.surge))
         vacancies = ledger.vacancies or Vacancies()
         uncounted = [each for each in leaving if each.uid not in vacancies.counted]
         places = [self._keeps_place(each, vacancies) for each in uncounted]
@@ -118,11 +132,14 @@ class Refilling(Counted):
             and not isinstance(ours.intent, Refused)
         ):
             return True
-        if instance := next((each for each in self._pool.instances if each.uid == ours.uid), None):
-            return instance.keeps_place
+        instance = next((each for each in self._pool.instances if each.uid == ours.uid), None)
+        if instance and instance.keeps_place:
+            return True
         if isinstance(ours, Deleting) and isinstance(ours.intent, Accepted):
             return False  # We lowered the capacity for it.
-        return self._pool.version in vacancies.versions
+        # A delete that was cut short leaves our mark on a Machine that the capacity still counts.
+        is_counted = instance is None or self._pool.capacity >= len(self._pool.instances)
+        return is_counted and self._pool.version in vacancies.versions
 
     def _from_now_on(self, versions: tuple[str, ...]) -> tuple[str, ...]:
         """This list may be older than our last write."""
@@ -170,6 +187,13 @@ class Refilling(Counted):
     def can_shrink_by(self, machine: Machine, along_with: int = 0) -> bool:
         above_minimum = self._pool.capacity - along_with > self._pool.minimum
         return above_minimum and machine.instance.delete_rank <= self._first_rank
+
+    def could_take_instead(self, machine: Machine, others: Iterable[Machine]) -> bool:
+        rank = machine.instance.delete_rank
+        return self._pool.ill_go_first and any(
+            each.instance.delete_rank <= rank and each.instance.name < machine.instance.name
+            for each in others
+        )
 
     def can_take_back_delete(self, machine: Machine) -> bool:
         """While its mark stands, or the capacity has fallen, the controllers may yet take it."""
