@@ -295,14 +295,16 @@ def test_vms_that_a_surge_names_open_no_corner(bench, named):
     assert b.auditor.corners == ({} if named else {"lookalike": 1})
 
 
-@pytest.mark.parametrize(("decided", "size"), [(True, (4, 4)), (False, (3, 4))])
-def test_a_status_that_follows_no_decision_does_not_count_as_a_list(bench, decided, size):
+@pytest.mark.parametrize(
+    ("reason", "size"), [("Gate", (4, 4)), ("ClusterUnreachable", (3, 4)), (None, (3, 4))]
+)
+def test_a_status_that_follows_no_decision_does_not_count_as_a_list(bench, reason, size):
     b = bench()
     b.report("Rolling")
     spare = b.grow()
     b.wait(1)
-    if decided:
-        b.report("Blocked")
+    if reason:
+        b.report("Blocked", reason=reason)
     else:
         b.tell("noderollouts", b.rollout, ours=True)
     b.model.evict(spare)

@@ -311,8 +311,7 @@ class Auditor:
             return
         if by and status.reason == "BrokenInvariant":
             self._note(at, [Broken("P7", "BrokenInvariant", status.message)])
-        # A step that fails before its decision writes a status too, but leaves this time alone.
-        listed = status.checked_at != before.checked_at
+        listed = status.follows_a_list(before)
         if by and listed and pool.state.refills:
             refills.note_list(at, pool, by.of("pool"))
         if by and body["metadata"].get("deletionTimestamp"):

@@ -80,10 +80,22 @@ def check_vm_delete(moment: Moment, record: VmRecord) -> Iterator[Broken]:
         ]
         if pod.serves_from >= chosen or after >= before or not never_ready:
             continue
+        if _was_back(members, moved, before, moment):
+            continue  # The pod that is missing now is another drain's.
         if unplaced := next((each for each in never_ready if not each.node), None):
             yield Broken("P9", "not placed", f"{node.name} went while {unplaced.name} was Pending")
         elif not any(_ran_on_the_image(moment, each) for each in members):
             yield Broken("P9", "no way back", f"{node.name} went before {pod.workload[1]} was back")
+
+
+def _was_back(members: list[PodRecord], moved: list[PodRecord], ready: int, moment: Moment) -> bool:
+    """Whether that many of its other pods served together, after the last had left this node."""
+    left = max(each.removed_at for each in moved if each in members)
+    others = [each for each in members if each not in moved]
+    return any(
+        sum(each.serves_from <= at < each.serves_until for each in others) >= ready
+        for at in (each.serves_from for each in others if left <= each.serves_from <= moment.at)
+    )
 
 
 def check_ending(workloads: Workloads, draining: set[str]) -> Iterator[Broken]:

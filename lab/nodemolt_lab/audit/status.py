@@ -14,6 +14,12 @@ def without_ledger(body: Json) -> Json:
     return body | {"status": {key: value for key, value in status.items() if key != "ledger"}}
 
 
+_FAILURES = (
+    *("ClusterUnreachable", "ServiceUnavailable", "InternalError", "TooManyRequests"),
+    *("CloudUnreachable", "CloudThrottled"),
+)
+
+
 class Status(NamedTuple):
     phase: str
     reason: str
@@ -26,6 +32,11 @@ class Status(NamedTuple):
         get = (rollout or {}).get("status", {}).get
         words = get("phase", ""), get("reason", ""), get("message", "")
         return cls(*words, get("nodes", []), get("lastCheckedTime", ""))
+
+    def follows_a_list(self, before: "Status") -> bool:
+        """A step that fails before its decision gives the failure's reason, and keeps the rest."""
+        has_failed = self.reason in _FAILURES and self.nodes == before.nodes
+        return self.checked_at != before.checked_at and not has_failed
 
     def names(self, candidates: Iterable[str]) -> bool:
         """Whether the message names any of these objects."""

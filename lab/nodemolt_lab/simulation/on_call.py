@@ -107,12 +107,9 @@ def _lift(stage: Stage) -> Iterator[str]:
     if (rollout := sim.rollout) and _pace_is_nil(stage):
         sim.edit_rollout({"maxSurge": 1})
         yield f"a maxUnavailable of {rollout['spec']['maxUnavailable']} that rounds to nothing"
-    elif rollout and len(sim.pool.live) == 1 and _surge(stage) == 0 and _keeps_sticking(stage):
-        sim.edit_rollout({"maxSurge": 1})
-        yield "a lone node, whose pods have nowhere to go without a spare"
-    elif rollout and len(sim.pool.live) == 1 and _surge(stage) == 0 and _lacks_room(stage):
+    elif rollout and _goes_all_at_once(stage) and (_keeps_sticking(stage) or _lacks_room(stage)):
         sim.edit_rollout({"maxSurge": 1}, {RETRY: f"{sim.kernel.time:.0f}"})
-        yield "a lone node, whose pods have nowhere to go without a spare"
+        yield "a pool that is drained whole, whose pods have nowhere to go without a spare"
     elif rollout and _lacks_room(stage) and not stage.retries:
         stage.retries += 1
         end_halt(stage)
@@ -168,10 +165,11 @@ def _keeps_sticking(stage: Stage) -> bool:
     return any(each.node.stuck_drains > 2 for each in stage.audited.present())
 
 
-def _surge(stage: Stage) -> int | None:
-    record = stage.audited
-    policy = record.policies.now
-    return policy.max_surge(record.size.now.low, stage.sim.at) if policy else None
+def _goes_all_at_once(stage: Stage) -> bool:
+    policy, size = stage.audited.policies.now, stage.audited.size.now.low
+    if policy is None or policy.max_surge(size, stage.sim.at):
+        return False
+    return len(stage.sim.pool.live) <= max(policy.max_unavailable(size), 1)
 
 
 def _pace_is_nil(stage: Stage) -> bool:
