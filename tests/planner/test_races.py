@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from nodemolt.rules.cause import Cause
-from nodemolt.rules.control_plane.state import Member
+from nodemolt.rules.control_plane.state import APISERVER, Component, Member
 from nodemolt.rules.facts.nodes import MARKS, STALE, ZONE_LABELS, Phase, Taint
 from nodemolt.rules.facts.orders import Order
 from nodemolt.rules.facts.pods import Controller, HostDirectory, Owner, Placement
@@ -362,3 +362,15 @@ def test_a_spare_whose_kubelet_is_too_new_takes_no_broken_nodes_place(scene, kub
     scene.node("s", kubelet_version=kubelet)
     scene.node("a", ready=False)
     assert list(scene.decide().ledger.victims) == victims
+
+
+@pytest.mark.parametrize(
+    ("apiserver", "stale"), [("v1.31.0", ["a", "b", "c", "n"]), ("v1.32.0", ["a", "b", "c"])]
+)
+def test_a_control_plane_node_that_joined_at_the_old_version_is_replaced(scene, apiserver, stale):
+    scene.add("n")
+    scene.node("n", kubelet_version="v1.32.0")
+    make_control_plane(scene)
+    scene.components = lambda: [Component(node="n", name=APISERVER, ready=True, version=apiserver)]
+    scene.snapshot["paused"] = Order()
+    assert [each.name for each in scene.decide().census.stale] == stale

@@ -16,6 +16,7 @@ class Stale(StrEnum):
     FAILED = "its VM is Failed"
     REQUESTED = "someone asked for its replacement"
     AGE = "it is older than maxNodeAge"
+    APISERVER = "its apiserver is older than its kubelet"
 
 
 def staleness(

@@ -1,10 +1,11 @@
 """The version that a new Node reports. An image may not state its own, or may state it wrongly."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
+from nodemolt.rules.census.staleness import Stale
 from nodemolt.rules.control_plane.state import APISERVER
 from nodemolt.rules.control_plane.versions import (
     SKEW,
@@ -14,8 +15,12 @@ from nodemolt.rules.control_plane.versions import (
     minor_skew,
     parse_version,
 )
+from nodemolt.rules.facts.snapshot import Snapshot
 from nodemolt.rules.ledger.attempt import Halt
 from nodemolt.rules.ledger.ledger import Ledger
+from nodemolt.rules.record import replace
+
+SkewOf = Callable[[Machine, Version, Census], Cause | None]
 
 
 def new_kubelets(census: Census) -> Iterator[tuple[Machine, Version]]:
@@ -26,22 +31,35 @@ def new_kubelets(census: Census) -> Iterator[tuple[Machine, Version]]:
             yield machine, version
 
 
-def halt_for_skew(
-    census: Census, skew_of: Callable[[Machine, Version, Census], Cause | None]
-) -> Ledger:
+def halt_for_skew(census: Census, skew_of: SkewOf) -> Ledger:
     """It comes before any victim is chosen, so a skewed spare takes no old node's place."""
-    if census.spares and not census.is_stopping:
-        for machine, version in new_kubelets(census):
-            if machine.uid in census.spares and (cause := skew_of(machine, version, census)):
-                return census.ledger.halted(Halt(cause=cause))
-    return census.ledger
+    spares = () if census.is_stopping else census.listed(census.spares)
+    cause = next(filter(None, (skew_of_spare(each, census, skew_of) for each in spares)), None)
+    return census.ledger.halted(Halt(cause=cause)) if cause else census.ledger
 
 
-def is_skewed(
-    spare: Machine, census: Census, skew_of: Callable[[Machine, Version, Census], Cause | None]
-) -> bool:
+def skew_of_spare(spare: Machine, census: Census, skew_of: SkewOf) -> Cause | None:
     version = parse_version(spare.node.kubelet_version) if spare.node and not spare.stale else None
-    return version is not None and skew_of(spare, version, census) is not None
+    return skew_of(spare, version, census) if version else None
+
+
+def half_upgraded(
+    machines: Mapping[str, Machine], snapshot: Snapshot, ledger: Ledger
+) -> dict[str, Machine]:
+    """Those that joined before kubeadm-config had their version, and so must be replaced again.
+
+    A spare halts the rollout instead. Between rollouts, a person may be upgrading in place.
+    """
+    if not ledger.started_at:
+        return {}
+    return {
+        uid: replace(machine, stale=Stale.APISERVER)
+        for uid, machine in machines.items()
+        if machine.node and not (machine.stale or uid in ledger.spares or uid in ledger.withdrawn)
+        if (kubelet := parse_version(machine.node.kubelet_version))
+        and (apiserver := _ready_apiserver(machine, snapshot))
+        and kubelet.minor > apiserver.minor
+    }
 
 
 def skew_already_shown(census: Census) -> Cause | None:
@@ -72,7 +90,7 @@ def skew_of_a_worker(machine: Machine, kubelet: Version, census: Census) -> Caus
 def skew_of_a_control_plane(machine: Machine, kubelet: Version, census: Census) -> Cause | None:
     """Its kubelet may be a minor ahead of the other apiservers, but only along with its own."""
     has, running = node_has(machine, kubelet), apiserver_versions(census)
-    own = _own_apiserver(machine, census) or kubelet
+    own = _own_apiserver(machine, census.snapshot) or kubelet
     if cause := minor_skew(has, max(kubelet, own), running):
         return cause
     if kubelet.minor > own.minor:
@@ -85,12 +103,16 @@ def skew_of_a_control_plane(machine: Machine, kubelet: Version, census: Census) 
     return kubelet_skew(has, kubelet, [own])
 
 
-def _own_apiserver(machine: Machine, census: Census) -> Version | None:
-    """Until its pod is Ready, the pod may be missing, or left by an earlier Node of that name."""
-    control_plane = census.snapshot.control_plane
-    for each in control_plane.components():
-        is_its_own = each.name == APISERVER and machine.node and each.is_ready_on(machine.node)
-        if is_its_own and (version := parse_version(each.version)):
-            return version
-    kubeadm = control_plane.kubeadm()
+def _own_apiserver(machine: Machine, snapshot: Snapshot) -> Version | None:
+    if version := _ready_apiserver(machine, snapshot):
+        return version
+    kubeadm = snapshot.control_plane.kubeadm()
     return parse_version(kubeadm.version) if kubeadm else None
+
+
+def _ready_apiserver(machine: Machine, snapshot: Snapshot) -> Version | None:
+    """Until its pod is Ready, the pod may be missing, or left by an earlier Node of that name."""
+    for each in snapshot.control_plane.components():
+        if each.name == APISERVER and machine.node and each.is_ready_on(machine.node):
+            return parse_version(each.version)
+    return None

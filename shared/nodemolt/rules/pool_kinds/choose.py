@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from nodemolt.rules.census.census import Census, Inventory
 from nodemolt.rules.census.machines import join
+from nodemolt.rules.control_plane.kubelets import half_upgraded
 from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.snapshot import Snapshot
 from nodemolt.rules.ledger.ledger import Ledger
@@ -29,8 +30,10 @@ def census_of(snapshot: Snapshot, ledger: Ledger, nodes: Iterable[Node]) -> Cens
     own = [each.node for each in machines.values() if each.node]
     # Its etcd members run on though someone has deleted every Node.
     labelled = any(node.is_control_plane for node in own) if own else snapshot.was_control_plane
-    tier = ControlPlaneTier if labelled or ledger.has_lock else WorkerTier
-    return Census(Inventory(snapshot, machines, kind_of(snapshot), tier), ledger)
+    if not (labelled or ledger.has_lock):
+        return Census(Inventory(snapshot, machines, kind_of(snapshot), WorkerTier), ledger)
+    machines |= half_upgraded(machines, snapshot, ledger)
+    return Census(Inventory(snapshot, machines, kind_of(snapshot), ControlPlaneTier), ledger)
 
 
 def runs_control_plane(census: Census) -> bool:

@@ -66,8 +66,8 @@ class ControlPlaneTier:
     def can_stand_in(self, spare: Machine) -> bool:
         """An obsolete spare is not checked, so it may not be a member yet."""
         census = self._census
-        is_skewed = kubelets.is_skewed(spare, census, kubelets.skew_of_a_control_plane)
-        return not (is_skewed or census.fitness.is_obsolete(spare))
+        skew = kubelets.skew_of_spare(spare, census, kubelets.skew_of_a_control_plane)
+        return not (skew or census.fitness.is_obsolete(spare))
 
     def waits_before_start(self) -> Iterator[Wait[PoolWait]]:
         yield from ()

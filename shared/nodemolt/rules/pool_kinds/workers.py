@@ -53,7 +53,7 @@ class WorkerTier:
         return False
 
     def can_stand_in(self, spare: Machine) -> bool:
-        return not kubelets.is_skewed(spare, self._census, kubelets.skew_of_a_worker)
+        return not kubelets.skew_of_spare(spare, self._census, kubelets.skew_of_a_worker)
 
     def waits_before_start(self) -> Iterator[Wait[PoolWait]]:
         census = self._census
