@@ -117,7 +117,11 @@ def _lift(stage: Stage) -> Iterator[str]:
     if not sim.nodes and (dead := [vm for vm in sim.pool.live if not vm.running]):
         sim.model.delete(sim.pool, dead)
         yield "a pool of nothing but Failed VMs"
-    if rollout and "deletionTimestamp" in rollout["metadata"] and _is_short(stage):
+    is_deleted = bool(rollout and "deletionTimestamp" in rollout["metadata"])
+    if is_deleted and (dead := _others_dead_vms(stage)):
+        sim.model.delete(sim.pool, dead)
+        yield "another's Failed VM, which a deleted NodeRollout's status names"
+    if is_deleted and _is_short(stage):
         end_halt(stage)
         yield "failed VMs that keep a deleted NodeRollout's pool short"
     flaws = {vm.vm_id: sim.images.flaws.get(vm.image) for vm in sim.pool.live}
@@ -128,6 +132,13 @@ def _lift(stage: Stage) -> Iterator[str]:
     if any(flaws.values()) and sim.model.target_image(sim.pool) in sim.images.flaws:
         end_halt(stage)
         yield "others' VMs on a bad image"
+
+
+def _others_dead_vms(stage: Stage) -> list[Vm]:
+    sim, records = stage.sim, stage.audited.vms
+    theirs = (vm for vm in sim.pool.live if not (vm.running or records[vm.vm_id].surely_ours))
+    dead = (vm for vm in theirs if records[vm.vm_id].vm.failed and vm.node_name not in sim.nodes)
+    return [vm for vm in dead if _is_left_to_a_person(vm, sim.status)]
 
 
 def _is_short(stage: Stage) -> bool:
