@@ -323,6 +323,17 @@ def test_at_v1beta1_an_unhealthy_machine_is_drained_before_it_goes_like_any_othe
         assert [vm.image for vm in sim.vms] == [image] * 3
 
 
+def test_at_v1beta1_a_skipped_node_does_not_keep_the_pool_above_its_size(monkeypatch):
+    monkeypatch.setattr(simulated, "Quirks", partial(Quirks, version="v1beta1"))
+    with Simulation(cloud="clusterAPI") as sim:
+        sim.front.kind = "MachineDeployment"
+        skipped = min(start(sim))
+        sim.api.patch(NODES, skipped, {"metadata": {"annotations": {"nodemolt.dev/skip": "true"}}})
+        image = sim.set_image(2)
+        sim.run(900)
+        assert sorted(vm.image == image for vm in sim.vms) == [False, True, True]
+
+
 def test_rolling_update_blocks_it_before_any_write(sim):
     old, front = start(sim), sim.front
     rolling = {"spec": front.controllers.dialect.strategy("RollingUpdate")}

@@ -79,7 +79,7 @@ def test_a_later_delete_does_not_hide_an_earlier_one_that_got_no_reply(scene):
     """The first victim was uncordoned meanwhile, so it is not in the second delete."""
     scene.spec |= {"maxSurge": 0, "maxUnavailable": 1}
     scene.remember(victim(Deleting, intent=Unanswered(at=ago(20))))
-    scene.remember(victim(Drained, "b"))
+    scene.remember(victim(Drained, "b", why=Leaving.FAILED))
     scene.cordon("b", Phase.EMPTY)
     scene.node("b", ready=False)
     assert scene.decide().write == Delete((scene.instances["b"],))
@@ -374,3 +374,20 @@ def test_a_control_plane_node_that_joined_at_the_old_version_is_replaced(scene, 
     scene.components = lambda: [Component(node="n", name=APISERVER, ready=True, version=apiserver)]
     scene.snapshot["paused"] = Order()
     assert [each.name for each in scene.decide().census.stale] == stale
+
+
+@pytest.mark.parametrize(("max_unavailable", "victims"), [(0, []), (1, ["a"])])
+def test_a_dead_victim_that_has_lost_its_spare_waits_for_another(scene, max_unavailable, victims):
+    scene.spec["maxUnavailable"] = max_unavailable
+    scene.remember(victim(Drained))
+    scene.cordon("a", Phase.EMPTY)
+    scene.node("a", ready=None)
+    assert list(scene.decide().ledger.victims) == victims
+
+
+def test_a_victim_that_must_serve_on_names_the_machine_that_serves_nothing(scene):
+    scene.spec |= {"maxSurge": 0, "maxUnavailable": 1}
+    scene.remember(victim(Deleting, intent=Refused(at=ago(5))))
+    scene.node("c", ready=False)
+    [kept] = [each for each in scene.decide().outlook.nodes if each.name == "a"]
+    assert kept.cause.message.endswith("are usable: c is not Ready.")

@@ -88,7 +88,7 @@ class Census:
         """A pause keeps them, so that someone can look at one."""
         is_aborted = self.ledger.current.is_halted_as(HaltKind.ABORTED)
         wanted = self.is_paused and not (self.snapshot.unwinding or is_aborted)
-        return wanted and self.tier.can_keep_failed_spares
+        return wanted and self.tier.can_keep_broken_machines
 
     @property
     def failing_write(self) -> Cause | None:

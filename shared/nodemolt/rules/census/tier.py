@@ -28,8 +28,8 @@ class Tier(Protocol):
         """Whether a victim may be given back once its delete has been decided."""
 
     @property
-    def can_keep_failed_spares(self) -> bool:
-        """Whether one does no harm while someone looks at it."""
+    def can_keep_broken_machines(self) -> bool:
+        """Whether a failed spare, or a victim that serves nothing, does no harm by staying."""
 
     @property
     def asks_a_budget_again(self) -> bool:

@@ -57,7 +57,7 @@ def half_upgraded(
         for uid, machine in machines.items()
         if machine.node and not (machine.stale or uid in ledger.spares or uid in ledger.withdrawn)
         if (kubelet := parse_version(machine.node.kubelet_version))
-        and (apiserver := _ready_apiserver(machine, snapshot))
+        and (apiserver := _apiserver_on(machine, snapshot))
         and kubelet.minor > apiserver.minor
     }
 
@@ -104,15 +104,20 @@ def skew_of_a_control_plane(machine: Machine, kubelet: Version, census: Census) 
 
 
 def _own_apiserver(machine: Machine, snapshot: Snapshot) -> Version | None:
-    if version := _ready_apiserver(machine, snapshot):
+    if version := _apiserver_on(machine, snapshot):
         return version
     kubeadm = snapshot.control_plane.kubeadm()
     return parse_version(kubeadm.version) if kubeadm else None
 
 
-def _ready_apiserver(machine: Machine, snapshot: Snapshot) -> Version | None:
-    """Until its pod is Ready, the pod may be missing, or left by an earlier Node of that name."""
+def _apiserver_on(machine: Machine, snapshot: Snapshot) -> Version | None:
+    """Its pod may be missing yet, or left by an earlier Node of that name."""
+    node = machine.node
     for each in snapshot.control_plane.components():
-        if each.name == APISERVER and machine.node and each.is_ready_on(machine.node):
+        if (
+            each.name == APISERVER
+            and node
+            and (each.is_ready_on(node) or each.node_uid == node.uid)
+        ):
             return parse_version(each.version)
     return None

@@ -29,6 +29,7 @@ from nodemolt.rules.ledger.states import (
     Victim,
 )
 from nodemolt.rules.ledger.transitions import DELETE, DELETE_DEAD, DELETE_NODELESS, RECORD, SEND
+from nodemolt.rules.planner.candidates import Candidates
 from nodemolt.rules.planner.in_place import goes_in_place, request_to_send
 from nodemolt.rules.planner.waiting import hold_on
 from nodemolt.rules.proof.way_back import why_kept
@@ -76,14 +77,21 @@ def plan_delete(census: Census) -> tuple[Ledger, Write | None]:
 
 
 def _lowers_capacity(victim: Victim, machine: Machine, census: Census, along_with: int) -> bool:
-    """While old nodes remain, a discard brings a spare for them, and can take no other machine."""
+    """A discard can take no other machine, so it is preferred while its successor is wanted."""
     if not census.kind.can_shrink_by(machine, along_with):
         return False
     has_begun = isinstance(victim, Deleting) and victim.method is None
-    if has_begun or census.is_stopping or victim.why is Leaving.SURPLUS:
-        return True
     undrained = chain(census.stale, census.listed(census.held))
-    return not census.kind.could_take_instead(machine, undrained)
+    if has_begun or not census.kind.could_take_instead(machine, undrained):
+        return True
+    return victim.why is not Leaving.STALE or not _wants_another_spare(census)
+
+
+def _wants_another_spare(census: Census) -> bool:
+    surplus = census.ledger.surplus
+    if census.is_stopping or census.is_paused or surplus > census.bounds.max_surge:
+        return False
+    return surplus - len(census.victims) < len(Candidates(census).front)
 
 
 def _may_go(victim: Victim, machine: Machine, census: Census, batch: Sequence[Deleting]) -> bool:

@@ -27,6 +27,7 @@ from nodemolt.rules.ledger.states import (
     Spare,
     Victim,
 )
+from nodemolt.rules.phrases import some
 from nodemolt.rules.planner.candidates import MOST_BLOCKED, Candidates, strands_a_pod
 from nodemolt.rules.planner.deletion import dead_node_note, is_drained, why_dead_node_waits
 from nodemolt.rules.planner.release import stuck
@@ -99,7 +100,7 @@ def _joining(spare: Spare, lacks: Wait[SpareWait], census: Census) -> NodeProgre
     machine = census.machines.get(spare.uid)
     waiting = Cause(lacks.cause.reason, f"The new VM {spare.name} {lacks.cause.message}.")
     if isinstance(spare, Failed):
-        stays = "It stays until enough other nodes are usable."
+        stays = f"It stays {_until_enough(census)}"
         if census.keeps_failed_spares:
             stays = "It stays while the pool is paused, for you to look at."
         elif its_victim_cannot_return(spare, census.ledger, census):
@@ -145,6 +146,17 @@ def _candidates(census: Census, candidates: Candidates) -> Iterator[NodeProgress
             yield NodeProgress(machine.name, "Waiting", last, Motion.QUEUED)
 
 
+def not_serving(census: Census) -> str:
+    """The ordinary machines that keep the pool near its floor, and why. Empty if there are none."""
+    out = [f"{m.name} {m.why_not_serving()}" for m in census.ordinary if not m.is_serving]
+    return some(out) if out else ""
+
+
+def _until_enough(census: Census) -> str:
+    out = not_serving(census)
+    return "until enough other nodes are usable" + (f": {out}." if out else ".")
+
+
 def _limits(census: Census) -> str:
     """Why no more nodes are coming, if it is for the pool's own limits."""
     pool, size = census.pool, census.bounds.size
@@ -161,7 +173,7 @@ def _leaving(victim: Victim, machine: Machine | None, census: Census) -> NodePro
     node, name, is_dead = machine.node, victim.name, machine.is_dead(census.now)
     phase = node.phase if node and node.phase and node.phase in DRAIN_PHASES else Phase.CORDONED
     if census.must_serve(victim):
-        waits = f"{name} is due to be deleted, but serves until enough others are usable."
+        waits = f"{name} is due to be deleted, but serves {_until_enough(census)}"
         cause = Cause("TooFewUsableNodes", waits + _limits(census))
         return NodeProgress(name, BLOCKED, cause, Motion.NEEDS_A_PERSON)
     if isinstance(wait := wait_of(victim, machine, census), Wait):

@@ -213,8 +213,17 @@ def _is_wanted_back(victim: Victim, machine: Machine, census: Census, short: int
     if machine.is_serving:  # It is not cordoned yet, or no longer.
         return census.must_serve(victim)
     assert machine.node
-    can_serve = census.fitness.can_take_pods(machine) and not is_cordoned_by_others(machine.node)
-    return short > 0 and can_serve
+    if census.fitness.can_take_pods(machine) and not is_cordoned_by_others(machine.node):
+        return short > 0
+    return not is_done and _has_lost_its_spare(victim, census)
+
+
+def _has_lost_its_spare(victim: Victim, census: Census) -> bool:
+    """Though it serves nothing, the pool would be short without it if the next VM failed."""
+    if victim.why is not Leaving.STALE or victim in census.ledger.bound.values():
+        return False
+    borrowed = len(census.victims) - census.ledger.surplus
+    return borrowed > census.bounds.max_unavailable and census.tier.can_keep_broken_machines
 
 
 def _shortfall(census: Census) -> int:

@@ -73,8 +73,9 @@ def place_spares(census: Census) -> Ledger:
 
 def is_awaited(obsolete: Machine, census: Census) -> bool:
     """A rollout that is stopping cannot replace an obsolete spare, so it gives it time to serve."""
+    is_owed = census.is_stopping and len(census.spares) > census.ledger.surplus
     has_time = census.now < census.join_ends(census.spares[obsolete.uid])
-    return census.is_stopping and has_time and obsolete.uid not in census.fitness.fit
+    return is_owed and has_time and obsolete.uid not in census.fitness.fit
 
 
 def _as_seen(machine: Machine, census: Census) -> Spare:

@@ -35,8 +35,8 @@ class ControlPlaneTier:
     """A spare etcd member would only raise the quorum."""
     can_take_back_delete = False
     """The victim's member may have been removed already."""
-    can_keep_failed_spares = False
-    """A failed spare may be a dead voter."""
+    can_keep_broken_machines = False
+    """One may be a dead voter."""
     asks_a_budget_again = False
     """Each try would add an etcd member."""
 

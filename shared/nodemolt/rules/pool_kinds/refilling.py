@@ -42,6 +42,11 @@ class Refilling(Counted):
     def _is_deleting(self) -> bool:
         return self.staying < len(self._pool.instances)
 
+    @property
+    def _counts_all(self) -> bool:
+        """Whether the capacity has a place for each machine, even one that is being deleted."""
+        return len(self._pool.instances) <= self._pool.capacity
+
     def share_of_capacity(self, surge: Surge | None) -> int:
         """A surge that may not have applied must not hide a place that is about to be refilled."""
         return surge.count if surge and surge.is_accepted else 0
@@ -74,7 +79,7 @@ class Refilling(Counted):
             return None  # Another's write has taken its fence.
         # The Machines are read after the capacity, so one too many may be ours.
         listed = fingerprints(each.uid for each in pool.instances)
-        return replace(surge, known=listed) if self.staying <= pool.capacity else surge
+        return replace(surge, known=listed) if self._counts_all else surge
 
     def adopt_successors(self, ledger: Ledger, leaving: Sequence[Spare | Victim]) -> Ledger:
         """A machine of ours that leaves the capacity as it was gives back none of our surge."""
@@ -138,8 +143,7 @@ class Refilling(Counted):
         if isinstance(ours, Deleting) and isinstance(ours.intent, Accepted):
             return False  # We lowered the capacity for it.
         # A delete that was cut short leaves our mark on a Machine that the capacity still counts.
-        is_counted = instance is None or self._pool.capacity >= len(self._pool.instances)
-        return is_counted and self._pool.version in vacancies.versions
+        return (instance is None or self._counts_all) and self._pool.version in vacancies.versions
 
     def _from_now_on(self, versions: tuple[str, ...]) -> tuple[str, ...]:
         """This list may be older than our last write."""

@@ -28,7 +28,7 @@ class WorkerTier:
     spares_for_blocked_nodes = 1
     """Blocked nodes share one spare, so that the first to clear goes at once."""
     can_take_back_delete = True
-    can_keep_failed_spares = True
+    can_keep_broken_machines = True
     asks_a_budget_again = True
 
     def __init__(self, census: Census) -> None:

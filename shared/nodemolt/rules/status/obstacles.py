@@ -6,7 +6,7 @@ from nodemolt.rules.phrases import count, some
 from nodemolt.rules.planner.candidates import blocker_of
 from nodemolt.rules.planner.obstacles import why_spares_stay
 from nodemolt.rules.planner.outlook import Outlook, unknown_images
-from nodemolt.rules.planner.progress import Motion
+from nodemolt.rules.planner.progress import Motion, not_serving
 from nodemolt.rules.proof.way_back import still_down
 from nodemolt.rules.proof.workloads import why_down
 from nodemolt.rules.wait import PoolWait, SurgeWait
@@ -36,11 +36,10 @@ def main_obstacle(census: Census, outlook: Outlook) -> Cause:
 
 def _too_few_nodes(census: Census) -> Cause:
     bounds = census.bounds
-    out = [f"{m.name} {m.why_not_serving()}" for m in census.ordinary if not m.is_serving]
     short = f"Another cordon would leave fewer than {count(bounds.floor, 'usable node')}"
-    if out:
+    if out := not_serving(census):
         advice = "Mend or remove those, or raise maxUnavailable."
-        return Cause("TooFewUsableNodes", f"{short}: {some(out)}. {advice}")
+        return Cause("TooFewUsableNodes", f"{short}: {out}. {advice}")
     if not bounds.max_surge + bounds.max_unavailable:
         nothing = f"maxSurge and maxUnavailable both come to 0 in a pool of {bounds.size}"
         return Cause("InvalidSpec", f"{nothing}, so no node can be replaced. Raise one of them.")

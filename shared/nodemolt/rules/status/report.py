@@ -116,7 +116,12 @@ def _halted(census: Census, halt: Cause, outlook: Outlook) -> Cause:
         sentences.append(left.message)
     name = census.snapshot.name
     retry, stop = f"nodemolt retry {name}", census.ledger.current.halt
-    if stop and stop.for_spares and census.tier.can_keep_failed_spares and not census.failed_spares:
+    if (
+        stop
+        and stop.for_spares
+        and census.tier.can_keep_broken_machines
+        and not census.failed_spares
+    ):
         sentences.append(
             f"A failed VM is kept while the pool is paused: to look at one, retry, and run "
             f"`nodemolt pause {name}` once the new VM is listed."
