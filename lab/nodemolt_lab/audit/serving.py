@@ -91,7 +91,7 @@ def check_vm_delete(moment: Moment, record: VmRecord) -> Iterator[Broken]:
 def _was_back(members: list[PodRecord], moved: list[PodRecord], ready: int, moment: Moment) -> bool:
     """Whether that many of its other pods served together, after the last had left this node."""
     left = max(each.removed_at for each in moved if each in members)
-    others = [each for each in members if each not in moved]
+    others = [each for each in members if not (each in moved or each.is_let_go)]
     return any(
         sum(each.serves_from <= at < each.serves_until for each in others) >= ready
         for at in (each.serves_from for each in others if left <= each.serves_from <= moment.at)

@@ -14,10 +14,8 @@ def without_ledger(body: Json) -> Json:
     return body | {"status": {key: value for key, value in status.items() if key != "ledger"}}
 
 
-_FAILURES = (
-    *("ClusterUnreachable", "ServiceUnavailable", "InternalError", "TooManyRequests"),
-    *("CloudUnreachable", "CloudThrottled"),
-)
+_FAILURES = ("ClusterUnreachable", "ServiceUnavailable", "InternalError", "TooManyRequests")
+"""No decision gives one of these reasons."""
 
 
 class Status(NamedTuple):

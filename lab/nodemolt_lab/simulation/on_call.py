@@ -107,7 +107,12 @@ def _lift(stage: Stage) -> Iterator[str]:
     if (rollout := sim.rollout) and _pace_is_nil(stage):
         sim.edit_rollout({"maxSurge": 1})
         yield f"a maxUnavailable of {rollout['spec']['maxUnavailable']} that rounds to nothing"
-    elif rollout and _goes_all_at_once(stage) and (_keeps_sticking(stage) or _lacks_room(stage)):
+    elif (
+        rollout and len(sim.pool.live) == 1 and _goes_all_at_once(stage) and _keeps_sticking(stage)
+    ):
+        sim.edit_rollout({"maxSurge": 1})
+        yield "a lone node, whose pods have nowhere to go without a spare"
+    elif rollout and _goes_all_at_once(stage) and _lacks_room(stage):
         sim.edit_rollout({"maxSurge": 1}, {RETRY: f"{sim.kernel.time:.0f}"})
         yield "a pool that is drained whole, whose pods have nowhere to go without a spare"
     elif rollout and _lacks_room(stage) and not stage.retries:
@@ -136,7 +141,7 @@ def _lift(stage: Stage) -> Iterator[str]:
 
 def _others_dead_vms(stage: Stage) -> list[Vm]:
     sim, records = stage.sim, stage.audited.vms
-    theirs = (vm for vm in sim.pool.live if not (vm.running or records[vm.vm_id].surely_ours))
+    theirs = (vm for vm in sim.pool.live if records[vm.vm_id].added_by_others and not vm.running)
     dead = (vm for vm in theirs if records[vm.vm_id].vm.failed and vm.node_name not in sim.nodes)
     return [vm for vm in dead if _is_left_to_a_person(vm, sim.status)]
 
