@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from nodemolt.rules.drain.budgets import budgets_over
 from nodemolt.rules.drain.data import JUDGED_KINDS
 from nodemolt.rules.drain.record import DrainRecord, drain_record
-from nodemolt.rules.facts.nodes import lost_node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.replicas import Replicas
 from nodemolt.rules.facts.snapshot import Workloads
@@ -46,8 +45,7 @@ def _is_paced(pod: Pod, workloads: Workloads) -> bool:
     if pod.owner is None or pod.is_meant_to_end:
         return False
     is_built_in = pod.owner.api_version == "apps/v1" and pod.owner.kind in JUDGED_KINDS
-    is_for_its_node = pod.placement.names(lost_node(pod.node, pod.created))
-    return not (is_built_in or is_for_its_node or budgets_over(pod, workloads))
+    return not (is_built_in or pod.names_its_node or budgets_over(pod, workloads))
 
 
 def _live(pod: Pod, workloads: Workloads) -> int:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from nodemolt.rules.drain.budgets import budgets_over
-from nodemolt.rules.facts.nodes import lost_node
 from nodemolt.rules.facts.pods import HANDOVER, TEMPLATE_HASH, Budget, Pod
 from nodemolt.rules.facts.policy import DrainPolicy
 from nodemolt.rules.facts.replicas import Replicas
@@ -34,9 +33,7 @@ def _objections(
     if pod.disks:
         yield f"only one node can mount its volume {pod.disks[0]}"
     controller = workloads.controller(pod.namespace, pod.owner) if pod.owner else None
-    is_for_one_node = replicas.has_operator and pod.placement.names(
-        lost_node(pod.node, pod.created)
-    )
+    is_for_one_node = replicas.has_operator and pod.names_its_node
     if is_for_one_node or (controller and controller.assigned_node):
         yield "its successor could run only on the same node"
     for budget in budgets_over(pod, workloads):

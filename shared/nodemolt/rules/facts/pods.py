@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from nodemolt.rules.facts.nodes import Node, Taint
+from nodemolt.rules.facts.nodes import Node, Taint, lost_node
 from nodemolt.rules.facts.selectors import Affinity, Requirement, Selector, allows
 from nodemolt.rules.record import Stored
 
@@ -154,6 +154,10 @@ class Pod(Struct, frozen=True, kw_only=True):
     @property
     def starting_since(self) -> datetime:
         return self.placed or self.created
+
+    @property
+    def names_its_node(self) -> bool:
+        return self.placement.names(lost_node(self.node, self.created))
 
     @property
     def is_terminating(self) -> bool:
