@@ -391,3 +391,12 @@ def test_a_victim_that_must_serve_on_names_the_machine_that_serves_nothing(scene
     scene.node("c", ready=False)
     [kept] = [each for each in scene.decide().outlook.nodes if each.name == "a"]
     assert kept.cause.message.endswith("are usable: c is not Ready.")
+
+
+@pytest.mark.parametrize(("own", "is_leftover"), [("ab", True), ("a", False), ("abc", False)])
+def test_a_silent_node_with_another_uuid_is_not_its_vms(scene, own, is_leftover):
+    scene.pool["reuses_ids"] = True
+    for name in "abc":
+        scene.node(name, system_uuid=name if name in own else "another")
+    scene.node("c", ready=None)
+    assert (scene.decide().census.machines["c"].node is None) == is_leftover

@@ -154,14 +154,13 @@ class Fitness:
     def _inheriting(self) -> set[str]:
         """The machines whose Node still describes an earlier VM with the same id.
 
-        A VM's uid is in its SMBIOS, whose byte order spares only the last two groups. An image is
-        trusted to report it only if one of its Nodes does.
+        An image is trusted to report its VM's uid only if one of its Nodes does.
         """
         machines = self._machines.values() if self._snapshot.pool.reuses_ids else ()
-        shown = [(m, m.node.system_uuid.lower()) for m in machines if m.node]
-        own = {m.uid for m, uuid in shown if uuid[-17:] == m.uid[-17:]}
+        shown = [(m, m.node) for m in machines if m.node and m.node.system_uuid]
+        own = {m.uid for m, node in shown if node.shows_uid(m.uid)}
         images = {self._machines[uid].instance.image for uid in own}
-        return {m.uid for m, uuid in shown if uuid and m.instance.image in images} - own
+        return {m.uid for m, _ in shown if m.instance.image in images} - own
 
     def _is_young(self, node: Node) -> bool:
         """It joined or came back so lately that its taints may be start-up ones."""

@@ -138,6 +138,10 @@ class Node(Struct, frozen=True, kw_only=True):
         own = (self.name, self.labels.get(HOSTNAME))
         return name in own or name.startswith(f"{self.name}.") or self.name.startswith(f"{name}.")
 
+    def shows_uid(self, uid: str) -> bool:
+        """A VM's uid is in its SMBIOS, whose byte order spares only the last two groups."""
+        return self.system_uuid.lower()[-17:] == uid[-17:]
+
     def silent_for(self, now: datetime) -> timedelta:
         return now - self.ready_changed if self.ready is None else timedelta()
 

@@ -43,7 +43,8 @@ class ReusingIds(Counted):
         just_read = self._snapshot.now - read_at < _JUST_READ
         list_is_whole = just_read and len(pool.instances) >= pool.capacity
         in_use = {instance.provider_id for instance in pool.instances}
-        inherited = self._inherited_by_our_surge() - {each.boot for each in ledger.leftovers}
+        inherited = self._inherited_by_our_surge() | self._silent_under_another_vm()
+        inherited -= {each.boot for each in ledger.leftovers}
         for node in self._snapshot.nodes:
             has_no_vm = node.provider_id and node.provider_id not in in_use
             predates_list = node.created < read_at - _JUST_READ
@@ -59,3 +60,11 @@ class ReusingIds(Counted):
         earlier = set(surge.boots.split())
         boots = (node.boot for node in self._snapshot.nodes if node.provider_id in born)
         return {boot for boot in boots if fingerprint(boot) in earlier}
+
+    def _silent_under_another_vm(self) -> set[str]:
+        """The same for ids that others reused. It needs a pool whose Ready Nodes show their uid."""
+        uids = {instance.provider_id: instance.uid for instance in self._pool.instances}
+        nodes = [n for n in self._snapshot.nodes if n.system_uuid and n.provider_id in uids]
+        strangers = [node for node in nodes if not node.shows_uid(uids[node.provider_id])]
+        is_trusted = len(strangers) < len(nodes) and not any(node.ready for node in strangers)
+        return {node.boot for node in strangers if is_trusted and node.ready is None}
