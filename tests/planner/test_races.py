@@ -400,3 +400,27 @@ def test_a_silent_node_with_another_uuid_is_not_its_vms(scene, own, is_leftover)
         scene.node(name, system_uuid=name if name in own else "another")
     scene.node("c", ready=None)
     assert (scene.decide().census.machines["c"].node is None) == is_leftover
+
+
+def test_places_are_not_given_up_for_a_maximum_that_rises_while_others_are_refilled(scene):
+    scene.pool["maximum"] = 4
+    for name in "yz":
+        scene.remember(Gone(name=name))
+    assert scene.decide().write == Grow(4, "1")
+    scene.accept()
+    scene.add("s", node=False)
+    scene.decide()
+    scene.pool["maximum"] = 5
+    assert (scene.decide().write, scene.size) == (Grow(5, "1"), 5)
+
+
+def test_a_victim_that_is_back_is_judged_though_the_list_still_has_its_vm_off(scene):
+    scene.replacing(victim(Draining))
+    scene.cordon("a", Phase.CORDONED)
+    scene.node("a", ready_changed=ago(2))
+    scene.vm("a", power=Power.OFF)
+    scene.node("s", taints=(Taint("dedicated", "", "NoSchedule"),))
+    scene.remember(usual_taints=("dedicated",))
+    scene.pod("a")
+    scene.all_nodes = lambda: ()
+    assert not scene.decide().ledger.victims

@@ -253,7 +253,8 @@ def blocker_of(machine: Machine, census: Census) -> Wait[NodeWait] | None:
 def lacks_a_destination(machine: Machine, chosen_at: datetime, census: Census) -> bool:
     """A victim that was chosen while it was silent has come back, and its pods were not judged."""
     node = machine.node
-    if node is None or not machine.is_healthy or has_begun(node):
+    # Its kubelet says so before the cloud's list shows that the VM is on.
+    if node is None or not node.ready or machine.is_doomed or has_begun(node):
         return False
     if node.ready_changed < chosen_at - CLOCKS_DIFFER:
         return False

@@ -11,6 +11,7 @@ from nodemolt.rules.ledger.states import (
     Deleting,
     Drained,
     Draining,
+    Joining,
     Leaving,
     Recreating,
     Spare,
@@ -100,11 +101,15 @@ def _was_only_chosen(ours: Spare | Victim, ledger: Ledger, snapshot: Snapshot) -
 
 
 def _forgive_what_cannot_fit(ledger: Ledger, snapshot: Snapshot, kind: Counted) -> Ledger:
-    """Others may fill a gap that we made, up to the pool's maximum. Then we owe it nothing."""
-    if ledger.surplus >= 0 or ledger.surge or ledger.victims or not kind.capacity_agrees:
+    """Others may fill a gap that we made, up to the pool's maximum. Then we owe it nothing.
+
+    What fits is refilled first, since this cannot be undone and the maximum may have risen.
+    """
+    is_full = kind.capacity_agrees and snapshot.pool.capacity >= snapshot.pool.maximum
+    is_refilling = ledger.surge or any(isinstance(e, Joining) for e in ledger.spares.values())
+    if ledger.surplus >= 0 or is_refilling or ledger.victims or not is_full:
         return ledger
-    fits = max(snapshot.pool.maximum - snapshot.pool.capacity, 0)
-    return moves.forgive(ledger, max(-ledger.surplus - fits, 0))
+    return moves.forgive(ledger, -ledger.surplus)
 
 
 def _nodes_of(gone: Tracked, snapshot: Snapshot) -> list[Node]:
