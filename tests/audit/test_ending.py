@@ -1,5 +1,6 @@
 import pytest
 
+from nodemolt_lab.audit import Reads
 from nodemolt_lab.clouds.compute.state import Fate
 
 STALE = {"nodemolt.dev/stale": "true"}
@@ -293,6 +294,18 @@ def test_vms_that_a_surge_names_open_no_corner(bench, named):
     b.grow()
     b.model.set_capacity(b.pool, 5)
     assert b.auditor.corners == ({} if named else {"lookalike": 1})
+
+
+def test_a_step_that_never_read_the_pool_has_not_listed_it(bench):
+    b = bench()
+    spare = b.grow()
+    b.wait(1)
+    b.rollout["status"] = {"phase": "Blocked", "reason": "CloudThrottled", "lastCheckedTime": "now"}
+    reads = Reads(b.time, {"noderollouts": b.time})
+    b.auditor.object_changed(b.time, "noderollouts", b.rollout, by=reads)
+    b.model.evict(spare)
+    b.model.set_capacity(b.pool, 4)
+    assert b.size == (3, 4)
 
 
 @pytest.mark.parametrize(

@@ -311,7 +311,7 @@ class Auditor:
             return
         if by and status.reason == "BrokenInvariant":
             self._note(at, [Broken("P7", "BrokenInvariant", status.message)])
-        listed = status.follows_a_list(before)
+        listed = status.follows_a_list(before) and not (by and by.lacks("pool"))
         if by and listed and pool.state.refills:
             refills.note_list(at, pool, by.of("pool"))
         if by and body["metadata"].get("deletionTimestamp"):

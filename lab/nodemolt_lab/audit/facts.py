@@ -72,6 +72,10 @@ class Reads(NamedTuple):
         times = [self.by_subject[k] for k in (subject, f"{subject}/{node}") if k in self.by_subject]
         return max(times, default=self.default)
 
+    def lacks(self, subject: str) -> bool:
+        """Whether the writer's reads are known one by one, and none was of that."""
+        return bool(self.by_subject) and subject not in self.by_subject
+
 
 class Violation(NamedTuple):
     at: float
