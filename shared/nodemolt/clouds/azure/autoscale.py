@@ -19,7 +19,7 @@ from nodemolt.rules.phrases import quoted
 API_VERSION = "2022-10-01"
 _PROVIDER = "Microsoft.Insights"
 _RECHECK_SECONDS = 60
-"""The wait after a read that found a setting, or failed. A raised limit then soon frees a pool."""
+"""The wait after a read that found a setting, or failed."""
 _RECHECK_ABSENCE_SECONDS = 600
 
 
@@ -44,10 +44,10 @@ class Autoscale:
         self._clock = clock
         self._answers: dict[str, _Answer] = {}
 
-    def narrow(self, bounds: Bounds, calls: Calls) -> tuple[Bounds, tuple[str, ...]]:
+    def narrow(self, bounds: Bounds, capacity: int, calls: Calls) -> tuple[Bounds, tuple[str, ...]]:
         """The narrowed bounds and any cautions. A failed read does not raise, so work goes on."""
         answer = self._answers.get(_key(calls))
-        if answer is None or self._clock.monotonic() >= answer.until:
+        if answer is None or self._is_due(answer, capacity):
             answer = self._refresh(calls)
         if answer.setting is None:
             return bounds, (_unseen(calls, answer.failure),) if answer.failure else ()
@@ -74,6 +74,12 @@ class Autoscale:
                 f"The autoscale setting {_name(answer.setting)} now limits scale set "
                 f"{calls.id.name} to {limits.maximum} VMs, so it will be read again.",
             )
+
+    def _is_due(self, answer: _Answer, capacity: int) -> bool:
+        """A full pool gives up the places that it is owed, so its limit is read every time."""
+        limits = None if answer.failure else self._limits(answer)
+        is_full = limits is not None and capacity >= limits.maximum
+        return is_full or self._clock.monotonic() >= answer.until
 
     def _limits(self, answer: _Answer) -> Limits | None:
         return limits_at(self._clock.now(), entries(answer.setting, "properties", "profiles"))

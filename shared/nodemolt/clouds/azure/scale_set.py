@@ -127,7 +127,7 @@ class ScaleSet:
 
         prefix = f"azure://{self._id.provider if flexible else self._id}/{ids.VMS}/".lower()
         bounds, cautions = self._autoscale.narrow(
-            settings.bounds(model, source.series), self._calls
+            settings.bounds(model, source.series), capacity, self._calls
         )
         get_pace = pacing.GET.pace_after(reply)
         pace = get_pace.along_with(list_pace)
