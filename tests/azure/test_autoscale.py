@@ -92,11 +92,13 @@ def test_the_answer_outlives_an_invocation(workers, sdk, served):
     assert looks(served) == 2
 
 
-def test_a_full_pool_sees_a_raised_limit_at_once(model, workers, direct):
+def test_a_full_pool_sees_a_raised_limit_within_seconds(model, workers, direct):
     model.set_autoscale(workers, setting(1, 3))
     cloud = direct(workers)
     assert cloud.read().maximum == 3
     model.set_autoscale(workers, setting(1, 5))
+    assert cloud.read().maximum == 3
+    model.clock.sleep(2)
     assert cloud.read().maximum == 5
 
 

@@ -424,3 +424,45 @@ def test_a_victim_that_is_back_is_judged_though_the_list_still_has_its_vm_off(sc
     scene.pod("a")
     scene.all_nodes = lambda: ()
     assert not scene.decide().ledger.victims
+
+
+def test_the_last_node_of_an_image_that_hides_its_uid_is_not_a_leftover_for_falling_silent(scene):
+    scene.pool["reuses_ids"] = True
+    scene.replacing(victim(Draining))
+    for name in "bcs":
+        scene.vm(name, image="new")
+        scene.node(name, system_uuid=name)
+    scene.cordon("a")
+    scene.pod("a")
+    scene.node("a", system_uuid="another", ready=None, ready_changed=scene.now)
+    plan = scene.decide()
+    assert (plan.write, plan.ledger.leftovers) == (None, ())
+
+
+def test_a_victim_that_the_autoscaler_is_removing_stays_ours_without_its_spare(scene):
+    """Given back, its going would count as another's shrink."""
+    scene.remember(victim(Draining))
+    scene.cordon("a")
+    doom = Taint("ToBeDeletedByClusterAutoscaler", "", "NoSchedule")
+    scene.node("a", taints=(*scene.nodes["a"].taints, doom))
+    assert list(scene.decide().ledger.victims) == ["a"]
+
+
+def test_only_as_many_dead_victims_go_back_as_lack_a_place(scene):
+    scene.spec["maxUnavailable"] = 1
+    for name in "defg":
+        scene.add(name, image="old")
+    for name in "ab":
+        scene.remember(victim(Draining, name))
+        scene.cordon(name)
+        scene.node(name, ready=None, ready_changed=ago(60))
+    assert list(scene.decide().ledger.victims) == ["a"]
+
+
+def test_a_sound_node_is_not_traded_for_a_spare_that_has_turned_failed(scene):
+    scene.replacing(victim(Drained))
+    scene.cordon("a", Phase.EMPTY)
+    scene.vm("s", lifecycle=Lifecycle.FAILED)
+    plan = scene.decide()
+    assert plan.write is None
+    assert "a" not in plan.ledger.victims

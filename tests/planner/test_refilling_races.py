@@ -260,3 +260,10 @@ def test_the_replicas_do_not_fall_while_an_undrained_machine_could_go_for_fallin
     scene.replacing(victim(Drained, name))
     scene.cordon(name, Phase.EMPTY)
     assert isinstance(scene.decide().write, write)
+
+
+def test_no_successor_is_asked_for_above_a_lowered_maximum(scene):
+    scene.pool |= {"refills": True, "ill_go_first": True, "maximum": 3}
+    scene.replacing(victim(Drained, "b"))
+    scene.cordon("b", Phase.EMPTY)
+    assert isinstance(scene.decide().write, Delete)

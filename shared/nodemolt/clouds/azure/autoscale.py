@@ -21,6 +21,8 @@ _PROVIDER = "Microsoft.Insights"
 _RECHECK_SECONDS = 60
 """The wait after a read that found a setting, or failed."""
 _RECHECK_ABSENCE_SECONDS = 600
+_RECHECK_FULL_SECONDS = 2
+"""A full pool gives up the places that it is owed, so its limit must be fresh."""
 
 
 class Unchecked(CloudError):
@@ -34,6 +36,7 @@ class _Answer(NamedTuple):
     """The set's enabled setting, if one was found."""
     failure: CloudError | None
     """The failure that may have hidden a setting."""
+    at: float
     until: float
 
 
@@ -76,10 +79,10 @@ class Autoscale:
             )
 
     def _is_due(self, answer: _Answer, capacity: int) -> bool:
-        """A full pool gives up the places that it is owed, so its limit is read every time."""
         limits = None if answer.failure else self._limits(answer)
         is_full = limits is not None and capacity >= limits.maximum
-        return is_full or self._clock.monotonic() >= answer.until
+        due = answer.at + _RECHECK_FULL_SECONDS if is_full else answer.until
+        return self._clock.monotonic() >= due
 
     def _limits(self, answer: _Answer) -> Limits | None:
         return limits_at(self._clock.now(), entries(answer.setting, "properties", "profiles"))
@@ -96,7 +99,8 @@ class Autoscale:
             earlier = self._answers.get(_key(calls))
             setting, failure = earlier.setting if earlier else None, error
             wait = error.retry_after if isinstance(error, Throttled) else _RECHECK_SECONDS
-        answer = _Answer(setting, failure, self._clock.monotonic() + wait)
+        now = self._clock.monotonic()
+        answer = _Answer(setting, failure, now, now + wait)
         self._answers[_key(calls)] = answer
         return answer
 

@@ -72,7 +72,8 @@ class Census:
     @cached_property
     def fitness(self) -> Fitness:
         basis, joined = Basis.of(self.ledger), self.tier.why_not_joined
-        return self.once(basis, lambda: Fitness(self.snapshot, self.machines, basis, joined))
+        facts = (self.snapshot, self.machines, self.kind.inherited_nodes)
+        return self.once(basis, lambda: Fitness(*facts, basis, joined))
 
     @property
     def is_stopping(self) -> bool:

@@ -1,7 +1,7 @@
 """Which machines are fit to take pods. Choosing an old node as a victim changes none of this."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
@@ -44,11 +44,13 @@ class Fitness:
         self,
         snapshot: Snapshot,
         machines: Mapping[str, Machine],
+        inherited: Sequence[Node],
         basis: Basis,
         why_not_joined: Callable[[Machine], Wait[SpareWait] | None],
     ) -> None:
         self._snapshot = snapshot
         self._machines = machines
+        self._inherited = inherited
         self._basis = basis
         self._why_not_joined = why_not_joined
         self._spares = {spare.uid: spare for spare in sorted(basis.spares, key=lambda s: s.uid)}
@@ -145,22 +147,10 @@ class Fitness:
 
     def _is_starting(self, machine: Machine) -> bool:
         """Its Node is Ready, but its VM has yet to come up or its start-up taints are on."""
-        if machine.instance.lifecycle is Lifecycle.CREATING or machine.uid in self._inheriting:
-            return True
         node = machine.node
+        if machine.instance.lifecycle is Lifecycle.CREATING or node in self._inherited:
+            return True
         return bool(node and self._is_young(node) and start_up_taints(node, self.usual_taints))
-
-    @cached_property
-    def _inheriting(self) -> set[str]:
-        """The machines whose Node still describes an earlier VM with the same id.
-
-        An image is trusted to report its VM's uid only if one of its Nodes does.
-        """
-        machines = self._machines.values() if self._snapshot.pool.reuses_ids else ()
-        shown = [(m, m.node) for m in machines if m.node and m.node.system_uuid]
-        own = {m.uid for m, node in shown if node.shows_uid(m.uid)}
-        images = {self._machines[uid].instance.image for uid in own}
-        return {m.uid for m, _ in shown if m.instance.image in images} - own
 
     def _is_young(self, node: Node) -> bool:
         """It joined or came back so lately that its taints may be start-up ones."""

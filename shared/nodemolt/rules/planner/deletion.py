@@ -88,8 +88,11 @@ def _lowers_capacity(victim: Victim, machine: Machine, census: Census, along_wit
 
 
 def _wants_another_spare(census: Census) -> bool:
-    surplus = census.ledger.surplus
-    if census.is_stopping or census.is_paused or surplus > census.bounds.max_surge:
+    surplus, most = (
+        census.ledger.surplus,
+        min(census.bounds.max_surge, census.bounds.spares_allowed),
+    )
+    if census.is_stopping or census.is_paused or surplus > most:
         return False
     return surplus - len(census.victims) < len(Candidates(census).front)
 

@@ -49,7 +49,7 @@ def release_victims(census: Census) -> Ledger:
         if victim.why is Leaving.FAILED and not census.must_serve(victim):
             continue
         stuck_drain = _stuck_drain(victim, machine, machine.node, census)
-        if stuck_drain or _is_wanted_back(victim, machine, census, short):
+        if stuck_drain or _is_wanted_back(victim, machine, census, ledger, short):
             ledger = moves.release(ledger, victim, census.now, stuck_drain)
             short -= machine.is_healthy
             # Otherwise a canary that keeps falling sick would be tried for ever.
@@ -196,7 +196,10 @@ def stuck_at(victim: Victim, machine: Machine, census: Census) -> datetime | Non
     return since + allowed
 
 
-def _is_wanted_back(victim: Victim, machine: Machine, census: Census, short: int) -> bool:
+def _is_wanted_back(
+    victim: Victim, machine: Machine, census: Census, ledger: Ledger, short: int
+) -> bool:
+    """`ledger` lacks the victims that were given back before this one."""
     if is_being_retired(victim, machine, census) and not machine.is_serving:
         return False
     if machine.skipped or (victim.why is not Leaving.FAILED and failed_hook(machine, census)):
@@ -213,16 +216,22 @@ def _is_wanted_back(victim: Victim, machine: Machine, census: Census, short: int
     if machine.is_serving:  # It is not cordoned yet, or no longer.
         return census.must_serve(victim)
     assert machine.node
+    can_wait = victim.why is Leaving.STALE and not (is_done or machine.is_doomed)
     if census.fitness.can_take_pods(machine) and not is_cordoned_by_others(machine.node):
-        return short > 0
-    return not is_done and _has_lost_its_spare(victim, census)
+        return short > 0 or (can_wait and _has_a_failed_spare(victim, census))
+    return can_wait and _has_lost_its_spare(victim, census, ledger)
 
 
-def _has_lost_its_spare(victim: Victim, census: Census) -> bool:
+def _has_a_failed_spare(victim: Victim, census: Census) -> bool:
+    """That spare may still serve, but it has to go, so it is no reason to delete a sound node."""
+    return any(census.ledger.bound.get(uid) == victim for uid in census.failed_spares)
+
+
+def _has_lost_its_spare(victim: Victim, census: Census, ledger: Ledger) -> bool:
     """Though it serves nothing, the pool would be short without it if the next VM failed."""
-    if victim.why is not Leaving.STALE or victim in census.ledger.bound.values():
+    if victim in ledger.bound.values():
         return False
-    borrowed = len(census.victims) - census.ledger.surplus
+    borrowed = len(ledger.victims) - ledger.surplus
     return borrowed > census.bounds.max_unavailable and census.tier.can_keep_broken_machines
 
 

@@ -119,6 +119,11 @@ class Counted:
         """Its VM has gone, and the last send for it may have got no reply."""
         return ledger
 
+    @property
+    def inherited_nodes(self) -> Sequence[Node]:
+        """The Nodes that still describe an earlier VM with the same id."""
+        return ()
+
     def new_leftovers(self, ledger: Ledger) -> Iterable[Node]:
         """The Nodes whose VM has gone, and that a later VM may inherit."""
         return ()

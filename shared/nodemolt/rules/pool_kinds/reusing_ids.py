@@ -1,7 +1,8 @@
 """A Uniform scale set, where a new VM may get the id, and so the Node, of one that has gone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.ledger.fingerprints import fingerprint, fingerprints
@@ -37,6 +38,15 @@ class ReusingIds(Counted):
         arrived = self.delete_again_at(victim)
         return replace(ledger, surge_after=max(arrived, ledger.surge_after or arrived))
 
+    @cached_property
+    def inherited_nodes(self) -> Sequence[Node]:
+        """An image is trusted to report its VM's uid only if one of its Nodes does."""
+        vms = {instance.provider_id: instance for instance in self._pool.instances}
+        nodes = (n for n in self._snapshot.nodes if n.system_uuid and n.provider_id in vms)
+        shown = [(node, vms[node.provider_id]) for node in nodes]
+        trusted = {vm.image for node, vm in shown if node.shows_uid(vm.uid)}
+        return [node for node, vm in shown if vm.image in trusted and not node.shows_uid(vm.uid)]
+
     def new_leftovers(self, ledger: Ledger) -> Iterable[Node]:
         pool, read_at = self._pool, self._snapshot.pool_read_at
         # With an older or a torn list, a Node may belong to a VM that we have yet to see.
@@ -62,9 +72,7 @@ class ReusingIds(Counted):
         return {boot for boot in boots if fingerprint(boot) in earlier}
 
     def _silent_under_another_vm(self) -> set[str]:
-        """The same for ids that others reused. It needs a pool whose Ready Nodes show their uid."""
-        uids = {instance.provider_id: instance.uid for instance in self._pool.instances}
-        nodes = [n for n in self._snapshot.nodes if n.system_uuid and n.provider_id in uids]
-        strangers = [node for node in nodes if not node.shows_uid(uids[node.provider_id])]
-        is_trusted = len(strangers) < len(nodes) and not any(node.ready for node in strangers)
-        return {node.boot for node in strangers if is_trusted and node.ready is None}
+        """The same for ids that others reused. A Ready one would show that the uids can mislead."""
+        if any(node.ready for node in self.inherited_nodes):
+            return set()
+        return {node.boot for node in self.inherited_nodes if node.ready is None}
