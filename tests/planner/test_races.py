@@ -466,3 +466,12 @@ def test_a_sound_node_is_not_traded_for_a_spare_that_has_turned_failed(scene):
     plan = scene.decide()
     assert plan.write is None
     assert "a" not in plan.ledger.victims
+
+
+def test_anothers_vm_on_an_image_that_never_joins_is_not_given_a_silent_node(scene):
+    scene.pool["reuses_ids"] = True
+    for name in "ab":
+        scene.node(name, system_uuid=name)
+    scene.vm("c", image="new")
+    scene.node("c", system_uuid="another", ready=None)
+    assert scene.decide().census.machines["c"].node is None

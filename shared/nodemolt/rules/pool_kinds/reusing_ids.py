@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from nodemolt.rules.facts.nodes import Node
+from nodemolt.rules.facts.pool import Instance
 from nodemolt.rules.ledger.fingerprints import fingerprint, fingerprints
 from nodemolt.rules.ledger.intents import LATEST_ARRIVAL, Unanswered
 from nodemolt.rules.ledger.ledger import Ledger
@@ -41,11 +42,7 @@ class ReusingIds(Counted):
     @cached_property
     def inherited_nodes(self) -> Sequence[Node]:
         """An image is trusted to report its VM's uid only if one of its Nodes does."""
-        vms = {instance.provider_id: instance for instance in self._pool.instances}
-        nodes = (n for n in self._snapshot.nodes if n.system_uuid and n.provider_id in vms)
-        shown = [(node, vms[node.provider_id]) for node in nodes]
-        trusted = {vm.image for node, vm in shown if node.shows_uid(vm.uid)}
-        return [node for node, vm in shown if vm.image in trusted and not node.shows_uid(vm.uid)]
+        return [node for node, vm in self._strangers if vm.image in self._trusted_images]
 
     def new_leftovers(self, ledger: Ledger) -> Iterable[Node]:
         pool, read_at = self._pool, self._snapshot.pool_read_at
@@ -53,7 +50,7 @@ class ReusingIds(Counted):
         just_read = self._snapshot.now - read_at < _JUST_READ
         list_is_whole = just_read and len(pool.instances) >= pool.capacity
         in_use = {instance.provider_id for instance in pool.instances}
-        inherited = self._inherited_by_our_surge() | self._silent_under_another_vm()
+        inherited = self._inherited_by_our_surge() | self._silent_under_another_vm(ledger)
         inherited -= {each.boot for each in ledger.leftovers}
         for node in self._snapshot.nodes:
             has_no_vm = node.provider_id and node.provider_id not in in_use
@@ -71,8 +68,31 @@ class ReusingIds(Counted):
         boots = (node.boot for node in self._snapshot.nodes if node.provider_id in born)
         return {boot for boot in boots if fingerprint(boot) in earlier}
 
-    def _silent_under_another_vm(self) -> set[str]:
-        """The same for ids that others reused. A Ready one would show that the uids can mislead."""
-        if any(node.ready for node in self.inherited_nodes):
+    def _silent_under_another_vm(self, ledger: Ledger) -> set[str]:
+        """The same for ids that others reused. It needs a pool whose Ready Nodes show their uid.
+
+        A VM with no Node is left alone unless it is ours, so only ours need a trusted image.
+        """
+        trusted = self._trusted_images
+        if not trusted or any(node.ready for node, _ in self._strangers):
             return set()
-        return {node.boot for node in self.inherited_nodes if node.ready is None}
+        ours = {each.uid for each in ledger.tracked()}
+        return {
+            node.boot
+            for node, vm in self._strangers
+            if node.ready is None and (vm.image in trusted or vm.uid not in ours)
+        }
+
+    @cached_property
+    def _trusted_images(self) -> set[str | None]:
+        return {vm.image for node, vm in self._with_a_uuid if node.shows_uid(vm.uid)}
+
+    @cached_property
+    def _strangers(self) -> list[tuple[Node, Instance]]:
+        return [(node, vm) for node, vm in self._with_a_uuid if not node.shows_uid(vm.uid)]
+
+    @cached_property
+    def _with_a_uuid(self) -> list[tuple[Node, Instance]]:
+        vms = {instance.provider_id: instance for instance in self._pool.instances}
+        nodes = (n for n in self._snapshot.nodes if n.system_uuid and n.provider_id in vms)
+        return [(node, vms[node.provider_id]) for node in nodes]
