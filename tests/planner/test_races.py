@@ -5,9 +5,12 @@ import pytest
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.control_plane.state import APISERVER, Component, Member
+from nodemolt.rules.drain.evictions import drain_pass
+from nodemolt.rules.drain.record import DrainRecord
 from nodemolt.rules.facts.nodes import MARKS, STALE, ZONE_LABELS, Phase, Taint
 from nodemolt.rules.facts.orders import Order
 from nodemolt.rules.facts.pods import Controller, HostDirectory, Owner, Placement
+from nodemolt.rules.facts.policy import parse_policy
 from nodemolt.rules.facts.pool import Lifecycle, Power
 from nodemolt.rules.facts.selectors import Selector
 from nodemolt.rules.ledger.attempt import Halt
@@ -475,3 +478,14 @@ def test_anothers_vm_on_an_image_that_never_joins_is_not_given_a_silent_node(sce
     scene.vm("c", image="new")
     scene.node("c", system_uuid="another", ready=None)
     assert scene.decide().census.machines["c"].node is None
+
+
+@pytest.mark.parametrize(("back", "is_held"), [(ago(2), True), (ago(90), False), (ago(-90), False)])
+def test_a_node_that_came_back_after_its_cordon_is_not_drained_unjudged(scene, back, is_held):
+    """A time that is still to come is a kubelet's wrong clock, and must not hold it for ever."""
+    scene.cordon("a", Phase.CORDONED)
+    scene.node("a", ready_changed=back)
+    scene.attachments = lambda node: ()
+    record, policy = DrainRecord(progress_at=ago(60)), parse_policy({}).drain
+    after = drain_pass(scene.nodes["a"], record, policy, scene, scene.now).record
+    assert (bool(after.held_since), after.has_begun) == (is_held, not is_held)
