@@ -6,7 +6,7 @@ import pytest
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.control_plane.state import APISERVER, Component, Member
 from nodemolt.rules.drain.evictions import drain_pass
-from nodemolt.rules.drain.record import DrainRecord
+from nodemolt.rules.drain.record import drain_record
 from nodemolt.rules.facts.nodes import MARKS, STALE, ZONE_LABELS, Phase, Taint
 from nodemolt.rules.facts.orders import Order
 from nodemolt.rules.facts.pods import Controller, HostDirectory, Owner, Placement
@@ -28,7 +28,7 @@ from nodemolt.rules.ledger.states import (
     Placed,
     Withdrawn,
 )
-from nodemolt.rules.marks import Ours
+from nodemolt.rules.marks import Ours, Role, edit_for
 from nodemolt.rules.planner.replies import Outcome
 from nodemolt.rules.writes import Delete, Grow, MoveLeader, RemoveMember
 from tests.planner.control_plane import make_control_plane
@@ -480,12 +480,13 @@ def test_anothers_vm_on_an_image_that_never_joins_is_not_given_a_silent_node(sce
     assert scene.decide().census.machines["c"].node is None
 
 
-@pytest.mark.parametrize(("back", "is_held"), [(ago(2), True), (ago(90), False), (ago(-90), False)])
-def test_a_node_that_came_back_after_its_cordon_is_not_drained_unjudged(scene, back, is_held):
-    """A time that is still to come is a kubelet's wrong clock, and must not hold it for ever."""
-    scene.cordon("a", Phase.CORDONED)
-    scene.node("a", ready_changed=back)
+@pytest.mark.parametrize("was_ready", [False, True])
+def test_a_node_that_was_cordoned_while_unready_is_held_when_it_is_back(scene, was_ready):
+    """One that only flaps was judged already, and each hold would restart its drain's waits."""
+    scene.node("a", ready=was_ready)
+    edit = edit_for(scene.nodes["a"], Role(phase=Phase.CORDONED), "pool", ago(60))
+    scene.node("a", annotations=edit.annotations, ready=True, ready_changed=ago(2))
     scene.attachments = lambda node: ()
-    record, policy = DrainRecord(progress_at=ago(60)), parse_policy({}).drain
-    after = drain_pass(scene.nodes["a"], record, policy, scene, scene.now).record
-    assert (bool(after.held_since), after.has_begun) == (is_held, not is_held)
+    node, policy = scene.nodes["a"], parse_policy({}).drain
+    after = drain_pass(node, drain_record(node), policy, scene, scene.now).record
+    assert (bool(after.held_since), after.has_begun) == (not was_ready, was_ready)

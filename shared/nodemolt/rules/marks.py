@@ -144,7 +144,7 @@ def _marks_of(role: Role, node: Node, now: datetime) -> dict[str, str | None]:
             record = replace(record, least_left=None)  # What landed meanwhile did not "come back".
         if record and role.leaves_load_balancers and not node.is_excluded:
             record = replace(record, left_again_at=now)
-        record = record or DrainRecord(progress_at=now)
+        record = record or DrainRecord(progress_at=now, was_unready=not node.ready)
         if role.held:
             record = replace(record.waiting(None), held_since=record.held_since or now)
         elif role.held is False and record.held_since:
@@ -152,7 +152,11 @@ def _marks_of(role: Role, node: Node, now: datetime) -> dict[str, str | None]:
             begun = record.has_begun
             progress_at = record.progress_at + (now - record.held_since) if begun else now
             record = replace(
-                record, held_since=None, progress_at=progress_at, evicts_work=role.evicts_work
+                record,
+                held_since=None,
+                progress_at=progress_at,
+                was_unready=not node.ready,
+                evicts_work=role.evicts_work,
             )
         marks[_CORDON] = "true"
         marks[f"taint:{nodes.CORDON_TAINT}"] = str(int(now.timestamp()))

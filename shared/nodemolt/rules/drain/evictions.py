@@ -64,7 +64,7 @@ def is_ours_to_drain(node: Node, pool_key: str) -> bool:
 def drain_pass(
     node: Node, record: DrainRecord, policy: DrainPolicy, workloads: Workloads, now: datetime
 ) -> DrainPass:
-    is_held = record.held_since or _has_come_back(node, record, now)
+    is_held = record.held_since or (record.was_unready and node.ready and not record.has_begun)
     judged = [] if is_held else verdicts(node, policy, workloads)
     if is_held or any(each.action.holds_node for each in judged):
         held = replace(record.waiting(None), held_since=record.held_since or now)
@@ -153,12 +153,6 @@ def drain_pass(
         paced=paced,
         next_look=min(look, grace or look),
     )
-
-
-def _has_come_back(node: Node, record: DrainRecord, now: datetime) -> bool:
-    """It was chosen while unready, so the pool's step has yet to judge where its pods can go."""
-    is_back = bool(node.ready) and record.progress_at < node.ready_changed <= now
-    return is_back and not record.has_begun
 
 
 def work_in(left: Sequence[Verdict]) -> int:

@@ -31,6 +31,8 @@ class DrainRecord(Stored, frozen=True, kw_only=True):
     """It was stuck under `force`, so pods whose eviction is refused are deleted."""
     held_since: Time | None = None
     """Nothing is evicted while it is set. Either step sets it, and only the pool's clears it."""
+    was_unready: bool = False
+    """Where its pods can go was not judged, so it is held for the pool's step if it comes back."""
     evicts_work: bool = False
     """`workTimeout` has passed under `force`."""
     discarded: tuple[str, ...] = ()

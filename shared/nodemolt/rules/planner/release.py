@@ -7,6 +7,7 @@ from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.blockers import refusing_budgets
+from nodemolt.rules.drain.destination import nowhere_to_go
 from nodemolt.rules.drain.evictions import is_advancing
 from nodemolt.rules.drain.holds import running_work, work_timed_out
 from nodemolt.rules.drain.record import drain_record
@@ -21,7 +22,7 @@ from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Deleting, Leaving, Soaking, StuckDrain, Victim
 from nodemolt.rules.ledger.transitions import FAIL
 from nodemolt.rules.marks import is_cordoned_by_others
-from nodemolt.rules.planner.candidates import Candidates, lacks_a_destination
+from nodemolt.rules.planner.candidates import Candidates, blocker_of, lacks_a_destination
 from nodemolt.rules.planner.deletion import vanished_undrained
 from nodemolt.rules.planner.siblings import waits_for_siblings
 from nodemolt.rules.planner.waiting import gives_way, hold_on, work_wait_ends
@@ -223,8 +224,17 @@ def _is_wanted_back(
 
 
 def _has_a_failed_spare(victim: Victim, census: Census) -> bool:
-    """That spare may still serve, but it has to go, so it is no reason to delete a sound node."""
-    return any(census.ledger.bound.get(uid) == victim for uid in census.failed_spares)
+    """A sound node is not traded for it, unless it must stay for the sake of its own pods."""
+    spares = (uid for uid in census.failed_spares if census.ledger.bound.get(uid) == victim)
+    spare = next(iter(census.listed(spares)), None)
+    if spare is None or spare.node is None or not spare.is_serving:
+        return spare is not None
+    homes = [each.node for each in census.listed([*census.usable, victim.uid]) if each.node]
+    return not (
+        blocker_of(spare, census)
+        or running_work(spare, census.snapshot)
+        or nowhere_to_go(spare.node, homes, census.snapshot)
+    )
 
 
 def _has_lost_its_spare(victim: Victim, census: Census, ledger: Ledger) -> bool:

@@ -1,0 +1,42 @@
+"""A spare whose VM turns Failed after its victim has been drained."""
+
+import pytest
+
+from nodemolt_lab.memory.builders import add_bare_pod, add_job_pod, add_stateful_set
+from tests.behaviour.bed import A, B, C, D, names
+
+
+def drain_the_canary(sim, **policy):
+    sim.add_pool(size=3, policy=policy)
+    sim.run_until(lambda: sim.phase)
+    sim.add_app("web", A, 1)
+    sim.new_image()
+    sim.run_until(lambda: sim.node_phase(A) == "upgradeDeleteReady")
+
+
+def test_its_victim_is_given_back_and_outlives_it(sim):
+    drain_the_canary(sim)
+    sim.model.mark_failed(sim.vm(D))
+    sim.run_until(lambda: sim.deletes)
+    assert (names(sim.uncordons), names(sim.deletes)) == ([A], [D])
+
+
+@pytest.mark.parametrize("add_pod", [add_bare_pod, add_job_pod])
+def test_the_others_roll_on_if_it_is_held(sim, add_pod):
+    drain_the_canary(sim, maxSurge=1)
+    add_pod(sim.api, "work", pod={"nodeName": D})
+    sim.run(5)
+    sim.model.mark_failed(sim.vm(D))
+    sim.run(3000)
+    assert [name for name in (A, B, C, D) if sim.vm(name)] == [D]
+
+
+def test_it_keeps_a_pod_that_fits_no_other_node(sim):
+    drain_the_canary(sim)
+    sim.mark(D, labels={"generation": "2"})
+    add_stateful_set(sim.api, "db", zones=[""], pod={"nodeSelector": {"generation": "2"}})
+    sim.run(10)
+    sim.model.mark_failed(sim.vm(D))
+    sim.run(1500)
+    assert sim.vm(D)
+    assert "db" not in sim.evicted_apps()
