@@ -40,3 +40,18 @@ def test_it_keeps_a_pod_that_fits_no_other_node(sim):
     sim.run(1500)
     assert sim.vm(D)
     assert "db" not in sim.evicted_apps()
+
+
+def test_vms_are_not_added_and_deleted_for_ever_beside_one_that_keeps_a_zonal_pod(sim):
+    sim.start(2, zones=("1", "2", "3"), maxSurge=3, canary={"nodes": 1})
+    add_bare_pod(sim.api, "blocker", pod={"nodeName": B})
+    sim.new_image()
+    sim.run_until(lambda: C in sim.nodes)
+    add_stateful_set(sim.api, "db", zones=["eastus2-3"])
+    sim.run(5)
+    sim.model.mark_failed(sim.vm(C))
+    sim.run(1200)
+    added = len(sim.added)
+    sim.run(1200)
+    assert len(sim.added) == added
+    assert "db" not in sim.evicted_apps()

@@ -422,7 +422,7 @@ def test_a_victim_that_is_back_is_judged_though_the_list_still_has_its_vm_off(sc
     scene.cordon("a", Phase.CORDONED)
     scene.node("a", ready_changed=ago(2))
     scene.vm("a", power=Power.OFF)
-    scene.node("s", taints=(Taint("dedicated", "", "NoSchedule"),))
+    scene.node("s", taints=(Taint("dedicated", "NoSchedule"),))
     scene.remember(usual_taints=("dedicated",))
     scene.pod("a")
     scene.all_nodes = lambda: ()
@@ -446,7 +446,7 @@ def test_a_victim_that_the_autoscaler_is_removing_stays_ours_without_its_spare(s
     """Given back, its going would count as another's shrink."""
     scene.remember(victim(Draining))
     scene.cordon("a")
-    doom = Taint("ToBeDeletedByClusterAutoscaler", "", "NoSchedule")
+    doom = Taint("ToBeDeletedByClusterAutoscaler", "NoSchedule")
     scene.node("a", taints=(*scene.nodes["a"].taints, doom))
     assert list(scene.decide().ledger.victims) == ["a"]
 

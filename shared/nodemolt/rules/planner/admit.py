@@ -33,6 +33,7 @@ def _choose_victims(census: Census, waits_for: PoolWait | None) -> Census:
     if census.is_moving:
         return census
     needed = spares_needed(census, Candidates(census), census.bounds.size)
+    needed += len(census.failed_spares)  # The surge counts them too, and would add one again.
     return take_surplus(census, keep=min(needed, census.bounds.spares_allowed))
 
 
