@@ -1,9 +1,10 @@
-"""A spare whose VM turns Failed after its victim has been drained."""
+"""A spare that has to go though it serves, as when its VM turns Failed late."""
 
 import pytest
 
 from nodemolt_lab.memory.builders import add_bare_pod, add_job_pod, add_stateful_set
 from tests.behaviour.bed import A, B, C, D, names
+from tests.behaviour.test_orders import abort
 
 
 def drain_the_canary(sim, **policy):
@@ -55,3 +56,34 @@ def test_vms_are_not_added_and_deleted_for_ever_beside_one_that_keeps_a_zonal_po
     sim.run(1200)
     assert len(sim.added) == added
     assert "db" not in sim.evicted_apps()
+
+
+def put_a_pod_that_only_it_fits(sim):
+    sim.start(3)
+    sim.new_image()
+    sim.run_until(lambda: D in sim.nodes)
+    sim.mark(D, labels={"generation": "2"})
+    add_stateful_set(sim.api, "db", zones=[""], pod={"nodeSelector": {"generation": "2"}})
+    sim.run(10)
+
+
+def test_one_without_a_victim_keeps_such_a_pod_until_another_node_fits(sim):
+    put_a_pod_that_only_it_fits(sim)
+    sim.model.mark_failed(sim.vm(D))
+    sim.run(2500)
+    assert "db" not in sim.evicted_apps()
+    assert "default/db-0 could run on no node that will stay" in sim.message
+    sim.mark(C, labels={"generation": "2"})
+    sim.run_until(lambda: not sim.vm(D))
+    assert "db" in sim.evicted_apps()
+
+
+def test_an_aborted_rollout_keeps_a_sound_spare_for_such_a_pod(sim):
+    put_a_pod_that_only_it_fits(sim)
+    abort(sim)
+    sim.run(1500)
+    assert "db" not in sim.evicted_apps()
+    assert "default/db-0 could run on no node that will stay" in sim.message
+    sim.mark(A, labels={"generation": "2"})
+    sim.run_until(lambda: not sim.vm(D))
+    assert sorted(sim.nodes)[:3] == [A, B, C]

@@ -28,23 +28,23 @@ _PASSING = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
 _LEAVING = (CORDON_TAINT, AUTOSCALER_DELETION, TERMINATION)
 
 
-def nowhere_to_go(node: Node, new_nodes: Sequence[Node], snapshot: Snapshot) -> Cause | None:
-    """`new_nodes` are the pool's own, which show what all its nodes will be."""
-    if not (new_nodes and node.ready):
+def nowhere_to_go(node: Node, homes: Sequence[Node], snapshot: Snapshot) -> Cause | None:
+    """`homes` are the pool's own nodes, which show what it will be like without this one."""
+    if not (homes and node.ready):
         return None
     workloads = snapshot.workloads
-    alike = [_in_zone_of(node, each) for each in new_nodes]
+    alike = [_in_zone_of(node, each) for each in homes]
     for pod, action, _, _ in remaining(node, snapshot.policy.drain, workloads):
         if action is not Action.EVICT or not (pod.owner and pod.has_usual_scheduler):
             continue
-        if fits_any(pod, [*alike, *new_nodes], workloads) or goes_with(node, pod, workloads):
+        if fits_any(pod, [*alike, *homes], workloads) or goes_with(node, pod, workloads):
             continue
         if not fits_any(pod, _elsewhere(snapshot), workloads):
             return Cause(
                 "NowhereToGo",
-                f"Pod {pod} could run on no node that will stay: the new node "
+                f"Pod {pod} could run on no node that will stay: "
                 f"{alike[0].name} {next(_lacks(alike[0], pod, workloads))}. "
-                "Give the new nodes what it needs, or change the pod.",
+                "Give such nodes what it needs, or change the pod.",
             )
     return None
 

@@ -29,6 +29,7 @@ from nodemolt.rules.drain.room import no_way_back
 from nodemolt.rules.facts.nodes import Node, Phase
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.hooks.drains import failed_hook
+from nodemolt.rules.ledger.states import Deleting, Gone
 from nodemolt.rules.marks import asks_for_replacement
 from nodemolt.rules.wait import NodeWait, Wait
 
@@ -280,7 +281,7 @@ def bound_pods(machine: Machine, census: Census) -> list[Pod]:
 def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None:
     """A spare counts only if a blocked pool keeps it, or each surge would end the same way."""
     if not machine.stale or census.is_stopping:
-        return None
+        return _fits_no_other(machine, node, census)
     counts_spares = bool(census.tier.spares_for_blocked_nodes)
 
     def judge() -> Cause | None:
@@ -292,6 +293,21 @@ def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None
         return nowhere_to_go(node, new, census.snapshot)
 
     return census.once(("destination", node.uid, Basis.of(census.ledger)), judge)
+
+
+def needed_by_a_pod(spare: Machine, census: Census) -> Cause | None:
+    """A spare that has failed may still be the only node that one of its pods can run on."""
+    if not (spare.node and spare.is_serving):
+        return None
+    return strands_a_pod(spare, census) or _fits_no_other(spare, spare.node, census)
+
+
+def _fits_no_other(machine: Machine, node: Node, census: Census) -> Cause | None:
+    """No new node is to take its place, so the old ones count, and so does its own victim."""
+    victim = census.ledger.bound.get(machine.uid)
+    returns = [victim.uid] if victim and not isinstance(victim, Deleting | Gone) else []
+    others = census.listed(uid for uid in (*census.usable, *returns) if uid != machine.uid)
+    return nowhere_to_go(node, [each.node for each in others if each.node], census.snapshot)
 
 
 def lacks_a_way_back(machine: Machine, census: Census) -> Cause | None:

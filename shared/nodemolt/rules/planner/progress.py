@@ -28,7 +28,7 @@ from nodemolt.rules.ledger.states import (
     Victim,
 )
 from nodemolt.rules.phrases import some
-from nodemolt.rules.planner.candidates import MOST_BLOCKED, Candidates, strands_a_pod
+from nodemolt.rules.planner.candidates import MOST_BLOCKED, Candidates, needed_by_a_pod
 from nodemolt.rules.planner.deletion import dead_node_note, is_drained, why_dead_node_waits
 from nodemolt.rules.planner.release import stuck
 from nodemolt.rules.planner.roles import provisional_phases
@@ -105,8 +105,8 @@ def _joining(spare: Spare, lacks: Wait[SpareWait], census: Census) -> NodeProgre
             stays = "It stays while the pool is paused, for you to look at."
         elif its_victim_cannot_return(spare, census.ledger, census):
             stays = "It stays, because the node that it replaces cannot return to service."
-        elif machine and machine.is_serving and (stranded := strands_a_pod(machine, census)):
-            stays = f"It stays. {stranded.message}"
+        elif machine and (needed := needed_by_a_pod(machine, census)):
+            stays = f"It stays. {needed.message}"
         elif machine and census.is_stopping and not census.kind.can_shrink_by(machine):
             stays = "It stays, because the pool cannot shrink by it."
         failed = Cause("SpareFailed", f"{waiting.message} {stays}{_limits(census)}")

@@ -7,7 +7,6 @@ from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.blockers import refusing_budgets
-from nodemolt.rules.drain.destination import nowhere_to_go
 from nodemolt.rules.drain.evictions import is_advancing
 from nodemolt.rules.drain.holds import running_work, work_timed_out
 from nodemolt.rules.drain.record import drain_record
@@ -22,7 +21,12 @@ from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Deleting, Leaving, Soaking, StuckDrain, Victim
 from nodemolt.rules.ledger.transitions import FAIL
 from nodemolt.rules.marks import is_cordoned_by_others
-from nodemolt.rules.planner.candidates import Candidates, blocker_of, lacks_a_destination
+from nodemolt.rules.planner.candidates import (
+    Candidates,
+    blocker_of,
+    lacks_a_destination,
+    needed_by_a_pod,
+)
 from nodemolt.rules.planner.deletion import vanished_undrained
 from nodemolt.rules.planner.siblings import waits_for_siblings
 from nodemolt.rules.planner.waiting import gives_way, hold_on, work_wait_ends
@@ -229,11 +233,10 @@ def _has_a_failed_spare(victim: Victim, census: Census) -> bool:
     spare = next(iter(census.listed(spares)), None)
     if spare is None or spare.node is None or not spare.is_serving:
         return spare is not None
-    homes = [each.node for each in census.listed([*census.usable, victim.uid]) if each.node]
     return not (
         blocker_of(spare, census)
         or running_work(spare, census.snapshot)
-        or nowhere_to_go(spare.node, homes, census.snapshot)
+        or needed_by_a_pod(spare, census)
     )
 
 

@@ -14,7 +14,7 @@ from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Deleting, Failed, Gone, Leaving, Spare, Usable, Victim
 from nodemolt.rules.ledger.transitions import EXTEND, FAIL, LAPSE, PASS
 from nodemolt.rules.phrases import count
-from nodemolt.rules.planner.candidates import strands_a_pod
+from nodemolt.rules.planner.candidates import needed_by_a_pod
 from nodemolt.rules.planner.victims import chosen
 from nodemolt.rules.proof.recovery import node_arrived
 from nodemolt.rules.record import replace
@@ -117,7 +117,7 @@ def _judge(
         return ledger if had_failed else moves.with_spares(ledger, moves.spare_after(spare, FAIL))
     can_go = not census.is_stopping or census.kind.can_shrink_by(machine)
     can_go = can_go and not census.keeps_failed_spares
-    can_go = can_go and not (machine.is_serving and strands_a_pod(machine, census.under(ledger)))
+    can_go = can_go and not needed_by_a_pod(machine, census.under(ledger))
     if can_go and census.under(ledger).may_take(machine) and not census.tier.must_keep(machine):
         return moves.choose(ledger, chosen(machine, Leaving.FAILED, census))
     if can_go and census.is_stopping and len(ledger.spares) > ledger.surplus - len(ledger.victims):
