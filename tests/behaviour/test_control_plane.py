@@ -293,9 +293,11 @@ def test_no_member_goes_in_the_stead_of_an_obsolete_spare_that_is_none(sim, clus
     cluster.join = lambda vm: Join.NO_LEARNER
     cluster.new_image()
     sim.run_until(lambda: B in sim.nodes)
-    pod = {"tolerations": [TOLERATION], "nodeSelector": {"kubernetes.io/hostname": B}}
+    sim.mark(B, labels={"home": "yes"})
+    pod = {"tolerations": [TOLERATION], "nodeSelector": {"home": "yes"}}
     add_replica_set(sim.api, "held", 1, budget={"maxUnavailable": 0}, pod=pod)
     sim.run(30)
+    sim.mark(A, labels={"home": "yes"})  # Now only its budget holds the spare.
     cluster.new_image(None, number=1 if reverted else 3)
     if reverted:
         sim.delete_rollout("control")

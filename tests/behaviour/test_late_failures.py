@@ -2,6 +2,7 @@
 
 import pytest
 
+from nodemolt_lab.kube.objects import is_ready
 from nodemolt_lab.memory.builders import add_bare_pod, add_job_pod, add_stateful_set
 from tests.behaviour.bed import A, B, C, D, names
 from tests.behaviour.test_orders import abort
@@ -87,3 +88,36 @@ def test_an_aborted_rollout_keeps_a_sound_spare_for_such_a_pod(sim):
     sim.mark(A, labels={"generation": "2"})
     sim.run_until(lambda: not sim.vm(D))
     assert sorted(sim.nodes)[:3] == [A, B, C]
+
+
+def test_a_deleted_rollout_lets_such_a_pod_go_to_a_stale_node_of_another_pool(sim):
+    sim.start(3)
+    sim.add_pool("other", 1, policy={"paused": True})
+    sim.mark("other000000", labels={"generation": "2"})
+    sim.run(70)
+    for scale_set in sim.model.scale_sets.values():
+        sim.set_image(2, None, scale_set)
+    sim.run_until(lambda: D in sim.nodes)
+    sim.mark(D, labels={"generation": "2"})
+    sim.add_app("web", D, 2, pod={"nodeSelector": {"generation": "2"}})
+    sim.run(5)
+    sim.delete_rollout()
+    sim.run(2000)
+    assert D not in sim.nodes
+
+
+def test_an_image_whose_vms_all_fail_under_zonal_pods_costs_no_sound_node(sim):
+    sim.add_pool(size=3, zones=("1", "2", "3"), policy={})
+    sim.run_until(lambda: sim.phase)
+    add_stateful_set(sim.api, "db", zones=["eastus2-1", "eastus2-2", "eastus2-3"])
+    sim.new_image()
+    failed = set()
+    for _ in range(400):
+        sim.run(5)
+        hosts = {pod["spec"]["nodeName"] for pod in sim.pods("db") if is_ready(pod)}
+        for name in sorted(hosts - failed - {A, B, C}):
+            failed.add(name)
+            sim.model.mark_failed(sim.vm(name))
+    assert failed
+    assert sim.phase == "Halted"
+    assert all(sim.vm(name) for name in (A, B, C))

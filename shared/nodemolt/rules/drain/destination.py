@@ -3,7 +3,7 @@
 It judges only what no other pod's coming or going can change. The scheduler has the last word.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.drain.data import data_of
@@ -28,8 +28,19 @@ _PASSING = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
 _LEAVING = (CORDON_TAINT, AUTOSCALER_DELETION, TERMINATION)
 
 
-def nowhere_to_go(node: Node, homes: Sequence[Node], snapshot: Snapshot) -> Cause | None:
-    """`homes` are the pool's own nodes, which show what it will be like without this one."""
+def nowhere_to_go(node: Node, new_nodes: Sequence[Node], snapshot: Snapshot) -> Cause | None:
+    """`new_nodes` are the pool's own, which show what all its nodes will be."""
+    return _homeless(node, new_nodes, lambda each: STALE not in each.labels, snapshot)
+
+
+def fits_no_other(node: Node, peers: Sequence[Node], snapshot: Snapshot) -> Cause | None:
+    """No new node takes this one's place, so stale ones count. Their own drains judge again."""
+    return _homeless(node, peers, lambda _: True, snapshot)
+
+
+def _homeless(
+    node: Node, homes: Sequence[Node], counts_elsewhere: Callable[[Node], bool], snapshot: Snapshot
+) -> Cause | None:
     if not (homes and node.ready):
         return None
     workloads = snapshot.workloads
@@ -39,7 +50,7 @@ def nowhere_to_go(node: Node, homes: Sequence[Node], snapshot: Snapshot) -> Caus
             continue
         if fits_any(pod, [*alike, *homes], workloads) or goes_with(node, pod, workloads):
             continue
-        if not fits_any(pod, _elsewhere(snapshot), workloads):
+        if not fits_any(pod, [*filter(counts_elsewhere, _elsewhere(snapshot))], workloads):
             return Cause(
                 "NowhereToGo",
                 f"Pod {pod} could run on no node that will stay: "
@@ -90,7 +101,7 @@ def _elsewhere(snapshot: Snapshot) -> list[Node]:
     return [
         node
         for node in snapshot.workloads.all_nodes()
-        if node.uid not in own and STALE not in node.labels and node.ready is not None
+        if node.uid not in own and node.ready is not None
         if not any(taint.key in _LEAVING for taint in node.taints)
     ]
 

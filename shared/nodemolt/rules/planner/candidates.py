@@ -15,7 +15,7 @@ from nodemolt.rules.drain.blockers import (
     zone_blocker,
     zone_bound_pods,
 )
-from nodemolt.rules.drain.destination import nowhere_to_go
+from nodemolt.rules.drain.destination import fits_no_other, nowhere_to_go
 from nodemolt.rules.drain.holds import (
     WAITING_FOR_WORK,
     described,
@@ -29,7 +29,6 @@ from nodemolt.rules.drain.room import no_way_back
 from nodemolt.rules.facts.nodes import Node, Phase
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.hooks.drains import failed_hook
-from nodemolt.rules.ledger.states import Deleting, Gone
 from nodemolt.rules.marks import asks_for_replacement
 from nodemolt.rules.wait import NodeWait, Wait
 
@@ -268,8 +267,20 @@ def strands_a_pod(machine: Machine, census: Census) -> Cause | None:
     assert node
     if not (bound := bound_pods(machine, census)):
         return None
-    peers = [m.node for uid, m in census.usable.items() if m.node and uid != machine.uid]
-    return zone_blocker(node, bound, peers, snapshot.workloads)
+    return zone_blocker(node, bound, _peers(machine, census), snapshot.workloads)
+
+
+def needed_by_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause | None:
+    """One of its pods could run neither on another usable node, nor on those `returning`."""
+    if not (machine.node and machine.is_serving):
+        return None
+    node, snapshot, peers = machine.node, census.snapshot, [*_peers(machine, census), *returning]
+    stranded = zone_blocker(node, bound_pods(machine, census), peers, snapshot.workloads)
+    return stranded or fits_no_other(node, peers, snapshot)
+
+
+def _peers(machine: Machine, census: Census) -> list[Node]:
+    return [m.node for uid, m in census.usable.items() if m.node and uid != machine.uid]
 
 
 def bound_pods(machine: Machine, census: Census) -> list[Pod]:
@@ -280,8 +291,10 @@ def bound_pods(machine: Machine, census: Census) -> list[Pod]:
 
 def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None:
     """A spare counts only if a blocked pool keeps it, or each surge would end the same way."""
+    if machine.uid in census.spares:
+        return fits_no_other(node, _peers(machine, census), census.snapshot)
     if not machine.stale or census.is_stopping:
-        return _fits_no_other(machine, node, census)
+        return None
     counts_spares = bool(census.tier.spares_for_blocked_nodes)
 
     def judge() -> Cause | None:
@@ -293,21 +306,6 @@ def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None
         return nowhere_to_go(node, new, census.snapshot)
 
     return census.once(("destination", node.uid, Basis.of(census.ledger)), judge)
-
-
-def needed_by_a_pod(spare: Machine, census: Census) -> Cause | None:
-    """A spare that has failed may still be the only node that one of its pods can run on."""
-    if not (spare.node and spare.is_serving):
-        return None
-    return strands_a_pod(spare, census) or _fits_no_other(spare, spare.node, census)
-
-
-def _fits_no_other(machine: Machine, node: Node, census: Census) -> Cause | None:
-    """No new node is to take its place, so the old ones count, and so does its own victim."""
-    victim = census.ledger.bound.get(machine.uid)
-    returns = [victim.uid] if victim and not isinstance(victim, Deleting | Gone) else []
-    others = census.listed(uid for uid in (*census.usable, *returns) if uid != machine.uid)
-    return nowhere_to_go(node, [each.node for each in others if each.node], census.snapshot)
 
 
 def lacks_a_way_back(machine: Machine, census: Census) -> Cause | None:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
-from nodemolt.rules.drain.blockers import refusing_budgets
+from nodemolt.rules.drain.blockers import blocker, refusing_budgets
 from nodemolt.rules.drain.evictions import is_advancing
 from nodemolt.rules.drain.holds import running_work, work_timed_out
 from nodemolt.rules.drain.record import drain_record
@@ -23,7 +23,6 @@ from nodemolt.rules.ledger.transitions import FAIL
 from nodemolt.rules.marks import is_cordoned_by_others
 from nodemolt.rules.planner.candidates import (
     Candidates,
-    blocker_of,
     lacks_a_destination,
     needed_by_a_pod,
 )
@@ -223,20 +222,21 @@ def _is_wanted_back(
     assert machine.node
     can_wait = victim.why is Leaving.STALE and not (is_done or machine.is_doomed)
     if census.fitness.can_take_pods(machine) and not is_cordoned_by_others(machine.node):
-        return short > 0 or (can_wait and _has_a_failed_spare(victim, census))
+        return short > 0 or (can_wait and _outlives_its_spare(victim, machine.node, census))
     return can_wait and _has_lost_its_spare(victim, census, ledger)
 
 
-def _has_a_failed_spare(victim: Victim, census: Census) -> bool:
-    """A sound node is not traded for it, unless it must stay for the sake of its own pods."""
+def _outlives_its_spare(victim: Victim, node: Node, census: Census) -> bool:
+    """A sound node is not traded for a failed spare, unless that must stay for its own pods."""
     spares = (uid for uid in census.failed_spares if census.ledger.bound.get(uid) == victim)
     spare = next(iter(census.listed(spares)), None)
     if spare is None or spare.node is None or not spare.is_serving:
         return spare is not None
+    was_stuck = census.ledger.stuck.get(spare.uid)
     return not (
-        blocker_of(spare, census)
+        blocker(spare, was_stuck, census.snapshot, retries=census.tier.asks_a_budget_again)
         or running_work(spare, census.snapshot)
-        or needed_by_a_pod(spare, census)
+        or needed_by_a_pod(spare, census, node)
     )
 
 

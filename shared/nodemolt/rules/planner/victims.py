@@ -11,7 +11,13 @@ from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Chosen, Drained, Leaving
 from nodemolt.rules.pacing.work_limit import may_choose_more
-from nodemolt.rules.planner.candidates import Candidates, blocker_of, bound_pods, hold_without_node
+from nodemolt.rules.planner.candidates import (
+    Candidates,
+    blocker_of,
+    bound_pods,
+    hold_without_node,
+    needed_by_a_pod,
+)
 from nodemolt.rules.planner.zones import zones_to_thin
 from nodemolt.rules.proof.recovery import measure
 from nodemolt.rules.record import replace
@@ -183,8 +189,9 @@ def _can_go(machine: Machine, census: Census) -> bool:
         return False
     if machine.node is None:
         return machine.never_ran and not hold_without_node(machine, census)
-    wanted_elsewhere = machine.is_doomed or machine.skipped
-    return not wanted_elsewhere and census.may_take(machine) and not blocker_of(machine, census)
+    if machine.is_doomed or machine.skipped or not census.may_take(machine):
+        return False
+    return not (blocker_of(machine, census) or needed_by_a_pod(machine, census))
 
 
 def _is_broken(machine: Machine, census: Census) -> bool:
