@@ -2,9 +2,9 @@
 
 import pytest
 
-from nodemolt_lab.kube.objects import is_ready
+from nodemolt.cluster.api import PODS
 from nodemolt_lab.memory.builders import add_bare_pod, add_job_pod, add_stateful_set
-from tests.behaviour.bed import A, B, C, D, names
+from tests.behaviour.bed import A, B, C, D, is_ready, names
 from tests.behaviour.test_orders import abort
 
 
@@ -73,10 +73,20 @@ def test_one_without_a_victim_keeps_such_a_pod_until_another_node_fits(sim):
     sim.model.mark_failed(sim.vm(D))
     sim.run(2500)
     assert "db" not in sim.evicted_apps()
-    assert "default/db-0 could run on no node that will stay" in sim.message
+    assert "default/db-0 could run on no other node" in sim.message
     sim.mark(C, labels={"generation": "2"})
     sim.run_until(lambda: not sim.vm(D))
     assert "db" in sim.evicted_apps()
+
+
+def test_the_rollout_goes_on_once_someone_gives_up_that_pod_as_the_status_says(sim):
+    put_a_pod_that_only_it_fits(sim)
+    sim.model.mark_failed(sim.vm(D))
+    assert f"cordon {D} and delete the pod" in sim.comes_to_rest("Blocked")
+    sim.cordon(D)
+    sim.api.delete(PODS, "db-0", "default")
+    sim.run_until_phase("UpToDate")
+    assert not sim.vm(D)
 
 
 def test_an_aborted_rollout_keeps_a_sound_spare_for_such_a_pod(sim):
@@ -84,7 +94,7 @@ def test_an_aborted_rollout_keeps_a_sound_spare_for_such_a_pod(sim):
     abort(sim)
     sim.run(1500)
     assert "db" not in sim.evicted_apps()
-    assert "default/db-0 could run on no node that will stay" in sim.message
+    assert "default/db-0 could run on no other node" in sim.message
     sim.mark(A, labels={"generation": "2"})
     sim.run_until(lambda: not sim.vm(D))
     assert sorted(sim.nodes)[:3] == [A, B, C]

@@ -3,7 +3,8 @@
 It judges only what no other pod's coming or going can change. The scheduler has the last word.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.drain.data import data_of
@@ -30,37 +31,48 @@ _LEAVING = (CORDON_TAINT, AUTOSCALER_DELETION, TERMINATION)
 
 def nowhere_to_go(node: Node, new_nodes: Sequence[Node], snapshot: Snapshot) -> Cause | None:
     """`new_nodes` are the pool's own, which show what all its nodes will be."""
-    return _homeless(node, new_nodes, lambda each: STALE not in each.labels, snapshot)
-
-
-def fits_no_other(node: Node, peers: Sequence[Node], snapshot: Snapshot) -> Cause | None:
-    """No new node takes this one's place, so stale ones count. Their own drains judge again."""
-    return _homeless(node, peers, lambda _: True, snapshot)
-
-
-def _homeless(
-    node: Node, homes: Sequence[Node], counts_elsewhere: Callable[[Node], bool], snapshot: Snapshot
-) -> Cause | None:
-    if not (homes and node.ready):
-        return None
-    workloads = snapshot.workloads
-    alike = [_in_zone_of(node, each) for each in homes]
-    for pod, action, _, _ in remaining(node, snapshot.policy.drain, workloads):
-        if action is not Action.EVICT or not (pod.owner and pod.has_usual_scheduler):
-            continue
-        if fits_any(pod, [*alike, *homes], workloads) or goes_with(node, pod, workloads):
-            continue
-        if not fits_any(pod, [*filter(counts_elsewhere, _elsewhere(snapshot))], workloads):
+    for pod in _homeless(node, new_nodes, snapshot):
+        staying = [each for each in _elsewhere(snapshot) if STALE not in each.labels]
+        if not fits_any(pod, staying, snapshot.workloads):
             return Cause(
                 "NowhereToGo",
-                f"Pod {pod} could run on no node that will stay: "
-                f"{alike[0].name} {next(_lacks(alike[0], pod, workloads))}. "
-                "Give such nodes what it needs, or change the pod.",
+                f"Pod {pod} could run on no node that will stay: the new node "
+                f"{_misfit(pod, node, new_nodes[0], snapshot)}. "
+                "Give the new nodes what it needs, or change the pod.",
             )
     return None
 
 
-def fits_any(pod: Pod, nodes: Sequence[Node], workloads: Workloads) -> bool:
+def fits_no_other(node: Node, peers: Sequence[Node], snapshot: Snapshot) -> Cause | None:
+    """No new node takes this one's place, so stale ones count. Their own drains judge again."""
+    for pod in _homeless(node, peers, snapshot):
+        if not fits_any(pod, _elsewhere(snapshot), snapshot.workloads):
+            return Cause(
+                "NowhereToGo",
+                f"Pod {pod} could run on no other node: {_misfit(pod, node, peers[0], snapshot)}. "
+                f"Add a node that it fits, or cordon {node.name} and delete the pod.",
+            )
+    return None
+
+
+def _homeless(node: Node, homes: Sequence[Node], snapshot: Snapshot) -> Iterator[Pod]:
+    """Its pods that would have to move, and that fit none of `homes`."""
+    if not (homes and node.ready):
+        return
+    workloads = snapshot.workloads
+    for pod, action, _, _ in remaining(node, snapshot.policy.drain, workloads):
+        if action is not Action.EVICT or not (pod.owner and pod.has_usual_scheduler):
+            continue
+        alike = (_in_zone_of(node, each) for each in homes)
+        if not (fits_any(pod, chain(homes, alike), workloads) or goes_with(node, pod, workloads)):
+            yield pod
+
+
+def _misfit(pod: Pod, old: Node, home: Node, snapshot: Snapshot) -> str:
+    return f"{home.name} {next(_lacks(_in_zone_of(old, home), pod, snapshot.workloads))}"
+
+
+def fits_any(pod: Pod, nodes: Iterable[Node], workloads: Workloads) -> bool:
     return any(next(_lacks(each, pod, workloads), None) is None for each in nodes)
 
 
