@@ -8,7 +8,7 @@ from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.control_plane import health, lone_member
 from nodemolt.rules.control_plane.members import belongs_to, members_of
 from nodemolt.rules.control_plane.state import Etcd, Member
-from nodemolt.rules.ledger.intents import Accepted, Intent, Recorded, Refused
+from nodemolt.rules.ledger.intents import Accepted, Intent, Recorded, Refused, may_arrive
 from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.phrases import some
 from nodemolt.rules.record import replace
@@ -57,7 +57,9 @@ def note_outgoing(census: Census) -> Ledger:
     for victim in ledger.deleting:
         if machine := census.machines.get(victim.uid):
             ids = {member.id for member in members_of(machine, etcd)}
-            may_stop = machine.is_deleting or _may_yet_show(victim.intent, census)
+            # A node can join, or be uncordoned, after its delete was sent.
+            is_idle = machine.node is None or machine.node.cordoned
+            may_stop = machine.is_deleting or (is_idle and _may_yet_show(victim.intent, census))
             kept = kept | ids if may_stop else kept - ids
     return replace(ledger, outgoing=tuple(each.id for each in etcd.members if each.id in kept))
 
@@ -66,7 +68,8 @@ def _may_yet_show(delete: Intent, census: Census) -> bool:
     """The cloud can drop a delete that it has accepted, when another write overtakes it."""
     if isinstance(delete, Accepted):
         return bool(census.ledger.delete_operation) or census.snapshot.pool_read_at <= delete.at
-    return not isinstance(delete, Recorded | Refused)
+    was_sent = not isinstance(delete, Recorded | Refused)
+    return was_sent and may_arrive(delete, census.snapshot.pool_read_at)
 
 
 def remove_outgoing(census: Census) -> Write | None:
