@@ -96,3 +96,21 @@ def test_a_budget_that_came_back_at_anothers_uncordon_does_not_block_for_a_day(s
     sim.run(1200)
     sim.host.mishap = lambda attempt: None
     sim.complete(1)
+
+
+def test_a_node_that_long_stood_empty_gets_a_whole_timeout_after_anothers_uncordon(sim):
+    sim.start(1)
+    run_storage(sim)
+    sim.run(10)
+    sim.new_image()
+    sim.run_until(lambda: sim.node_phase(A) == "upgradeDeleteReady")
+    mend = sim.fault(Mishap(Trouble.REFUSED, status=503), "patch", f"nodes/{A}", times=10_000)
+    sim.api.patch(NODES, A, {"spec": {"unschedulable": False}})
+    sim.run(1200)
+    mend()
+    # The pool's step then judges the drain before the node's own step has seen it again.
+    mend = sim.fault(Mishap(Trouble.REFUSED, status=503), "send", "node-steps", times=10_000)
+    sim.run(2 * SWEEP)
+    mend()
+    sim.complete(1)
+    assert not sim.uncordons

@@ -142,6 +142,8 @@ def _marks_of(role: Role, node: Node, now: datetime) -> dict[str, str | None]:
             marks[_PHASE] = Phase.DRAINING if again else node.phase
         if record and not node.cordoned:
             record = replace(record, least_left=None)  # What landed meanwhile did not "come back".
+            if node.phase == Phase.EMPTY:  # That drain had ended, so its time starts anew.
+                record = replace(record, progress_at=now)
         if record and role.leaves_load_balancers and not node.is_excluded:
             record = replace(record, left_again_at=now)
         record = record or DrainRecord(progress_at=now, was_unready=not node.ready)
