@@ -261,26 +261,27 @@ def lacks_a_destination(machine: Machine, chosen_at: datetime, census: Census) -
     return bool(_nowhere_to_go(machine, node, census) or strands_a_pod(machine, census))
 
 
-def strands_a_pod(machine: Machine, census: Census) -> Cause | None:
+def strands_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause | None:
     """It is the last usable node in a zone to which one of its pods is bound."""
     node, snapshot = machine.node, census.snapshot
     assert node
     if not (bound := bound_pods(machine, census)):
         return None
-    return zone_blocker(node, bound, _peers(machine, census), snapshot.workloads)
+    return zone_blocker(node, bound, _peers(machine, census, *returning), snapshot.workloads)
 
 
 def needed_by_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause | None:
     """One of its pods could run neither on another usable node, nor on those `returning`."""
     if not (machine.node and machine.is_serving):
         return None
-    node, snapshot, peers = machine.node, census.snapshot, [*_peers(machine, census), *returning]
-    stranded = zone_blocker(node, bound_pods(machine, census), peers, snapshot.workloads)
-    return stranded or fits_no_other(node, peers, snapshot)
+    return strands_a_pod(machine, census, *returning) or fits_no_other(
+        machine.node, _peers(machine, census, *returning), census.snapshot
+    )
 
 
-def _peers(machine: Machine, census: Census) -> list[Node]:
-    return [m.node for uid, m in census.usable.items() if m.node and uid != machine.uid]
+def _peers(machine: Machine, census: Census, *returning: Node) -> list[Node]:
+    usable = (m.node for uid, m in census.usable.items() if m.node and uid != machine.uid)
+    return [*usable, *returning]
 
 
 def bound_pods(machine: Machine, census: Census) -> list[Pod]:
@@ -290,11 +291,12 @@ def bound_pods(machine: Machine, census: Census) -> list[Pod]:
 
 
 def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None:
-    """A spare counts only if a blocked pool keeps it, or each surge would end the same way."""
+    """A spare's pods may go to any other node, and a stale node's must fit a new one."""
     if machine.uid in census.spares:
         return fits_no_other(node, _peers(machine, census), census.snapshot)
     if not machine.stale or census.is_stopping:
         return None
+    # A spare is a home only if a blocked pool keeps it, or each surge would end the same way.
     counts_spares = bool(census.tier.spares_for_blocked_nodes)
 
     def judge() -> Cause | None:

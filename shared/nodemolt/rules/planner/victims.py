@@ -191,7 +191,10 @@ def _can_go(machine: Machine, census: Census) -> bool:
         return machine.never_ran and not hold_without_node(machine, census)
     if machine.is_doomed or machine.skipped or not census.may_take(machine):
         return False
-    return not (blocker_of(machine, census) or needed_by_a_pod(machine, census))
+    if blocker_of(machine, census):
+        return False
+    # For a spare, `blocker_of` has asked this already.
+    return machine.uid in census.spares or not needed_by_a_pod(machine, census)
 
 
 def _is_broken(machine: Machine, census: Census) -> bool:
