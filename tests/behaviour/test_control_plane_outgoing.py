@@ -155,3 +155,33 @@ def test_a_member_stays_after_a_throttled_delete_even_if_that_is_hard_to_store(
     sim.run_until(lambda: any(c.what.to == "cloud" and c.name == "delete" for c in sim.calls))
     sim.run(120)
     assert cluster.removals == []
+
+
+@pytest.mark.parametrize(("late", "meanwhile"), [(25, "uncordon"), (100, "spare fails")])
+def test_a_member_is_removed_though_its_vms_delete_came_late_and_unseen(
+    sim, cluster, late, meanwhile
+):
+    cluster.member_name = lambda vm: f"etcd-{vm.node_name}"
+    cluster.start()
+    sim.fault(Mishap(Trouble.ARRIVES_LATE, late), "delete")
+    cluster.new_image()
+
+    def outgoing():
+        return sim.status_of("control").get("ledger", {}).get("outgoing")
+
+    sim.run_until(lambda: any(c.what.to == "cloud" and c.name == "delete" for c in sim.calls))
+    member = cluster.member(A)
+    if meanwhile == "uncordon":
+        sim.cordon(A, False)
+    else:
+        sim.cluster.kubelets.set_ready(D, False)
+    sim.run_until(lambda: not outgoing(), within=late - 5)
+
+    usual, sim.host.mishap = sim.host.mishap, lambda _: Mishap(Trouble.REFUSED, status=503)
+    sim.run_until(lambda: sim.vms_gone)
+    sim.run(60)
+    assert member in cluster.etcd.members
+    sim.host.mishap = usual
+    sim.cluster.kubelets.set_ready(D, True)
+    sim.run(300)
+    assert member not in cluster.etcd.members

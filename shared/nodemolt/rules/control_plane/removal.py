@@ -1,6 +1,6 @@
 """Taking a drained node out of the control plane, and clearing up after one that went early."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
@@ -50,18 +50,28 @@ def note_outgoing(census: Census) -> Ledger:
     """Their ids are kept, because nothing tells whose a member was once its VM has gone."""
     ledger = census.ledger
     if not (ledger.deleting or ledger.departed):
-        return replace(ledger, outgoing=())
+        return replace(ledger, outgoing=(), condemned=())
     if (etcd := health.managed_etcd(census)) is None:
         return ledger
-    kept = set(ledger.outgoing)
+    kept, condemned = set(ledger.outgoing), _without_vms(ledger.condemned, etcd, census)
     for victim in ledger.deleting:
         if machine := census.machines.get(victim.uid):
             ids = {member.id for member in members_of(machine, etcd)}
+            condemned |= ids
             # A node can join, or be uncordoned, after its delete was sent.
             is_idle = machine.node is None or machine.node.cordoned
             may_stop = machine.is_deleting or (is_idle and _may_yet_show(victim.intent, census))
             kept = kept | ids if may_stop else kept - ids
-    return replace(ledger, outgoing=tuple(each.id for each in etcd.members if each.id in kept))
+    outgoing = tuple(each.id for each in etcd.members if each.id in kept)
+    return replace(ledger, outgoing=outgoing, condemned=tuple(sorted(condemned)))
+
+
+def _without_vms(ids: Collection[str], etcd: Etcd, census: Census) -> set[str]:
+    return {
+        member.id
+        for member in etcd.members
+        if member.id in ids and not any(belongs_to(member, m) for m in census.machines.values())
+    }
 
 
 def _may_yet_show(delete: Intent, census: Census) -> bool:
@@ -135,7 +145,8 @@ def member_ids(census: Census) -> tuple[str, ...]:
 def _strays(etcd: Etcd, census: Census) -> list[Member]:
     """One that a joining VM could still own is left alone."""
     named = [member for member in etcd.members if member.trouble and _has_departed(member, census)]
-    named += [each for each in etcd.members if each.id in census.ledger.outgoing and each.trouble]
+    ours = {*census.ledger.outgoing, *_without_vms(census.ledger.condemned, etcd, census)}
+    named += [each for each in etcd.members if each.id in ours and each.trouble]
     return named or ([] if health.could_be_joining(etcd, census) else _left_by_a_join(etcd, census))
 
 

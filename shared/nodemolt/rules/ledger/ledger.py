@@ -165,6 +165,8 @@ class Ledger(Stored, frozen=True, kw_only=True, dict=True):
     """The uids of the machines whose join to etcd we have seen end. They add no member again."""
     outgoing: tuple[str, ...] = ()
     """The ids of the members whose VMs we are deleting, until etcd has stopped listing them."""
+    condemned: tuple[str, ...] = ()
+    """The ids of the members whose VMs a late delete could take. They stay while those run."""
     departed: tuple[str, ...] = ()
     """These nodes have gone, and we have yet to see that they left no etcd member behind."""
     upgraded_to: str | None = None

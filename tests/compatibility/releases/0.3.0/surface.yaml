@@ -921,6 +921,8 @@ ledger format 2:
   ledger.joined[]: {type: str}
   ledger.outgoing: {type: vartuple}
   ledger.outgoing[]: {type: str}
+  ledger.condemned: {type: vartuple}
+  ledger.condemned[]: {type: str}
   ledger.departed: {type: vartuple}
   ledger.departed[]: {type: str}
   ledger.upgradedTo: {type: str}
