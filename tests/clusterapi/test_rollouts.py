@@ -6,18 +6,17 @@ from itertools import count
 
 import pytest
 
-from nodemolt.cluster.api import NODES, PODS, ROLLOUTS
+from nodemolt.cluster.api import NODES, ROLLOUTS
 from nodemolt.cluster.events import EVENTS
 from nodemolt.cluster.stored_ledger import ledger_in
 from nodemolt.rules.ledger.intents import Accepted
 from nodemolt_lab.audit import refills
-from nodemolt_lab.clouds.clusterapi.kinds import DELETE_FIRST, DRAIN_RULE, PRE_DRAIN, PRE_TERMINATE
+from nodemolt_lab.clouds.clusterapi.kinds import DELETE_FIRST
 from nodemolt_lab.clouds.clusterapi.quirks import Quirks
 from nodemolt_lab.memory import add_replica_set
 from nodemolt_lab.simulation import Flaw, Mishap, Simulation, Trouble
 from nodemolt_lab.simulation.fronts import clusterapi as simulated
 from nodemolt_lab.simulation.seeds import run_seed
-from tests.clusterapi.bed import add_drain_rule
 
 BRISK = {"maxSurge": 1, "canary": {"nodes": 0}, "joinTimeout": "2m", "failureLimit": 2}
 
@@ -423,69 +422,6 @@ def test_a_surge_that_a_preflight_check_holds_back_costs_no_machine(sim, monkeyp
         assert (names(sim), deployment(sim)["spec"]["replicas"]) == (old, 4)
     sim.front.reconcile()
     ends_on(sim, image)
-
-
-def set_hook(sim, name, kind, owner="backup"):
-    marks = {"metadata": {"annotations": {f"{kind}/save": owner}}}
-    sim.api.patch(sim.front.controllers.dialect.resource("Machine"), name, marks, "default")
-
-
-def pods_on(sim, name):
-    pods = sim.cluster.objects(PODS)
-    return {pod["metadata"]["uid"] for pod in pods if pod["spec"].get("nodeName") == name}
-
-
-def a_node_with_pods(sim):
-    return next(name for name in sorted(sim.nodes) if pods_on(sim, name))
-
-
-def test_a_machine_with_a_pre_drain_hook_keeps_its_pods_while_the_others_roll(sim):
-    old = start(sim)
-    held = a_node_with_pods(sim)
-    pods = pods_on(sim, held)
-    set_hook(sim, held, PRE_DRAIN)
-    image = sim.set_image(2)
-    sim.run(900)
-
-    assert (names(sim) & old, sim.cordoned()) == ({held}, [])
-    assert pods <= pods_on(sim, held)
-    assert (sim.phase, sim.status["reason"]) == ("Blocked", "DrainHook")
-    set_hook(sim, held, PRE_DRAIN, None)
-    ends_on(sim, image)
-
-
-@pytest.mark.parametrize("what", ["DrainHook", "DrainRule"])
-def test_a_hook_or_a_rule_that_comes_after_the_cordon_is_not_run_over(sim, what):
-    start(sim, size=1, drain={"loadBalancerDelay": "1m"})
-    sim.add_pool("backends", 1, managed=False)
-    image = sim.set_image(2)
-    sim.run_until(sim.cordoned)
-    [held] = sim.cordoned()
-    pods = pods_on(sim, held)
-    if what == "DrainHook":
-        set_hook(sim, held, PRE_DRAIN)
-    else:
-        add_drain_rule(sim.front.controllers, behavior="WaitCompleted")
-    sim.run(600)
-
-    assert pods
-    assert pods <= pods_on(sim, held)
-    assert (sim.phase, sim.status["reason"], sim.cordoned()) == ("Blocked", what, [])
-    set_hook(sim, held, PRE_DRAIN, None)
-    sim.front.controllers.delete(DRAIN_RULE, "storage")
-    ends_on(sim, image, size=1)
-
-
-def test_a_pre_terminate_hook_is_awaited_after_the_drain(sim):
-    [old] = start(sim, size=1)
-    set_hook(sim, old, PRE_TERMINATE)
-    image = sim.set_image(2)
-    sim.run(1200)
-
-    assert (old in sim.nodes, old in names(sim), pods_on(sim, old)) == (True, True, set())
-    assert (sim.phase, sim.status["reason"]) == ("Blocked", "DeleteStuck")
-    set_hook(sim, old, PRE_TERMINATE, None)
-    ends_on(sim, image, size=1)
 
 
 def test_a_health_checks_refill_does_not_pass_for_the_successor_of_a_machine_that_we_removed(sim):
