@@ -6,6 +6,7 @@ import pytest
 from nodemolt.rules.facts.nodes import Phase
 from nodemolt.rules.facts.orders import Order
 from nodemolt.rules.facts.pods import Workload
+from nodemolt.rules.facts.pool import Lifecycle
 from nodemolt.rules.ledger.states import (
     Baseline,
     Chosen,
@@ -129,3 +130,37 @@ def test_a_canary_whose_node_has_just_gone_is_no_failure_of_the_image(scene, has
         del scene.nodes["s"]
     ledger = scene.decide().ledger
     assert (ledger.victims, ledger.current.failures) == ({}, failures)
+
+
+@pytest.mark.parametrize(("before_the_victim", "expected"), [("", 2), ("retry", 1), ("back", 1)])
+def test_a_pod_that_a_spares_drain_left_pending_was_not_already_broken(
+    scene, before_the_victim, expected
+):
+    scene.add("s", lifecycle=Lifecycle.FAILED)
+    scene.remember(None, spare())
+    scene.pod("a", created=LONG_AGO)
+    scene.pod("s", created=LONG_AGO)
+    assert list(scene.decide().ledger.withdrawn) == ["s"]
+
+    scene.cordon("s", Phase.EMPTY)
+    scene.pods.pop()
+    scene.pod("", ready=False, created=scene.now)
+    assert isinstance(scene.decide().write, Delete)
+    scene.accept()
+    del scene.instances["s"], scene.nodes["s"]
+    scene.snapshot["paused"] = Order()
+    scene.wait(120)
+    if before_the_victim == "retry":
+        scene.snapshot["retry"] = "1"
+    if before_the_victim == "back":  # It then falls unready by itself.
+        scene.pods[1] = replace(scene.pods[1], node="b", ready=True)
+        scene.decide()
+        scene.pods[1] = replace(scene.pods[1], ready=False)
+    scene.decide()
+
+    del scene.snapshot["paused"]
+    scene.vm("b", image="new")
+    scene.vm("c", image="new")
+    scene.replacing(None)
+    [(_, proof)] = scene.decide().ledger.proving
+    assert [each.ready for each in proof.workloads] == [expected]

@@ -113,6 +113,8 @@ class Ledger(Stored, frozen=True, kw_only=True, dict=True):
     """These workloads had not recovered when an image was given up, so the next must mend them."""
     excused: tuple[Baseline, ...] = ()
     """These were unmet until a retry. They halt nothing now, but the rollout cannot end."""
+    displaced: tuple[Baseline, ...] = ()
+    """A drain with no proof, such as a spare's, moved these workloads, and they are not back."""
     last_proven: str | None = None
     """It is the image to go back to, while no workload has run on a later one."""
     only_waits: bool = False

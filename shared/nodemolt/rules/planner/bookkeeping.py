@@ -11,7 +11,7 @@ from nodemolt.rules.marks import ours
 from nodemolt.rules.pacing.timing import quickest_delete
 from nodemolt.rules.planner.outlook import is_finished, is_replaced
 from nodemolt.rules.proof.checks import has_a_last_soak
-from nodemolt.rules.proof.workloads import lack
+from nodemolt.rules.proof.workloads import displaced, lack
 from nodemolt.rules.record import replace
 from nodemolt.rules.rings.health import is_held
 
@@ -32,6 +32,7 @@ def keep_books(census: Census) -> Ledger:
         directories=dict(_directories(census)),
         unmet=tuple(each for each in ledger.unmet if _is_watched(each, census)),
         excused=tuple(each for each in ledger.excused if lack(each, census)),
+        displaced=displaced(census),
     )
     # A halt is moot once every node runs a proven image.
     if census.pool.image == census.snapshot.current_image and ledger.is_quiet and not census.stale:
@@ -54,6 +55,7 @@ def keep_books(census: Census) -> Ledger:
         last_proven=_last_proven(census),
         usual_taints=(),
         unmet=(),
+        displaced=(),
         directories={},
         quickest_delete=None,
         surge_backoff=None,

@@ -15,7 +15,7 @@ from nodemolt.rules.facts.nodes import lost_node
 from nodemolt.rules.facts.pods import Owner, Pod, Workload
 from nodemolt.rules.ledger.attempt import HaltKind
 from nodemolt.rules.ledger.ledger import Proving
-from nodemolt.rules.ledger.states import Baseline, Proof
+from nodemolt.rules.ledger.states import Baseline, Leaving, Proof, merged
 from nodemolt.rules.phrases import count, some
 from nodemolt.rules.proof import checks
 
@@ -31,7 +31,7 @@ def baselines(victim: Machine, census: Census) -> tuple[Baseline, ...]:
     """Pods that are not Ready now were already broken, and set no expectation."""
     # What another drain of ours has taken down is not "already broken".
     earlier = [each for _, proof in census.ledger.proving for each in proof.workloads]
-    earlier += census.ledger.unmet
+    earlier += (*census.ledger.unmet, *census.ledger.displaced)
 
     def baseline(namespace: str, owner: Owner) -> Baseline:
         pods = _live(census.snapshot.workloads.workload(namespace, owner))
@@ -47,6 +47,15 @@ def baselines(victim: Machine, census: Census) -> tuple[Baseline, ...]:
         )
 
     return tuple(baseline(*each) for each in sorted(moved_workloads(victim, census)))
+
+
+def displaced(census: Census) -> tuple[Baseline, ...]:
+    """Only a stale node's drain has a proof, but the next one must know what the others moved."""
+    known = census.ledger.displaced
+    short = [each for each in known if lack(each, census)]
+    unproven = [uid for uid, each in census.victims.items() if each.why is not Leaving.STALE]
+    measured = (each for machine in census.listed(unproven) for each in baselines(machine, census))
+    return merged(*(known if unproven else ()), *measured, *short)
 
 
 def _is_well(pod: Pod, census: Census) -> bool:

@@ -829,6 +829,15 @@ ledger format 2:
   ledger.excused[].ready: {type: int, required: true}
   ledger.excused[].newest: {type: datetime, required: true}
   ledger.excused[].revision: {type: str, default: ''}
+  ledger.displaced: {type: vartuple}
+  ledger.displaced[]: {type: struct}
+  ledger.displaced[].namespace: {type: str, required: true}
+  ledger.displaced[].apiVersion: {type: str, default: apps/v1}
+  ledger.displaced[].kind: {type: str, default: ReplicaSet}
+  ledger.displaced[].name: {type: str, required: true}
+  ledger.displaced[].ready: {type: int, required: true}
+  ledger.displaced[].newest: {type: datetime, required: true}
+  ledger.displaced[].revision: {type: str, default: ''}
   ledger.lastProven: {type: str}
   ledger.onlyWaits: {type: bool, default: false}
   ledger.hookRuns: {type: vartuple}

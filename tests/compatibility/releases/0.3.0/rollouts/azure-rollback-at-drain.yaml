@@ -107,6 +107,8 @@ rollout:
       rejected: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2]
       unmet:
       - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:00:01Z'}
+      displaced:
+      - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:01:37Z'}
       givenUp: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2]
 leases:
 - apiVersion: coordination.k8s.io/v1

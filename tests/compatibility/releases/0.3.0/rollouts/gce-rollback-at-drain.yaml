@@ -112,6 +112,8 @@ rollout:
       rejected: [projects/molt-sandbox/global/instanceTemplates/node-2]
       unmet:
       - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:00:01Z'}
+      displaced:
+      - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:02:21Z'}
       earlierImages: [projects/molt-sandbox/global/instanceTemplates/node-1]
 leases:
 - apiVersion: coordination.k8s.io/v1
