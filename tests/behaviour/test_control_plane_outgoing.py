@@ -157,9 +157,10 @@ def test_a_member_stays_after_a_throttled_delete_even_if_that_is_hard_to_store(
     assert cluster.removals == []
 
 
+@pytest.mark.parametrize("lingers", [False, True])
 @pytest.mark.parametrize(("late", "meanwhile"), [(25, "uncordon"), (100, "spare fails")])
 def test_a_member_is_removed_though_its_vms_delete_came_late_and_unseen(
-    sim, cluster, late, meanwhile
+    sim, cluster, late, meanwhile, lingers
 ):
     cluster.member_name = lambda vm: f"etcd-{vm.node_name}"
     cluster.start()
@@ -177,11 +178,18 @@ def test_a_member_is_removed_though_its_vms_delete_came_late_and_unseen(
         sim.cluster.kubelets.set_ready(D, False)
     sim.run_until(lambda: not outgoing(), within=late - 5)
 
+    kill = cluster.etcd.kill
+    if lingers:  # It still answers when we first see that its VM has gone.
+        cluster.etcd.kill = lambda member: None
     usual, sim.host.mishap = sim.host.mishap, lambda _: Mishap(Trouble.REFUSED, status=503)
     sim.run_until(lambda: sim.vms_gone)
-    sim.run(60)
+    sim.run(0 if lingers else 60)
     assert member in cluster.etcd.members
     sim.host.mishap = usual
     sim.cluster.kubelets.set_ready(D, True)
+    if lingers:
+        sim.run(20)
+        cluster.etcd.kill = kill
+        kill(member)
     sim.run(300)
     assert member not in cluster.etcd.members

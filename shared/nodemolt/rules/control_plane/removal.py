@@ -116,7 +116,7 @@ def clear_up(census: Census) -> tuple[Ledger, Write | None]:
     if (etcd := health.managed_etcd(census)) and (strays := _strays(etcd, census)):
         return ledger, _remove(strays[0], etcd, census.machines.values())
     # A member can answer for a moment after the cloud has stopped listing its VM.
-    is_still_there = etcd and any(each.id in ledger.outgoing for each in etcd.members)
+    is_still_there = etcd and _of_deleted_vms(etcd, census)
     return (ledger if is_still_there else replace(ledger, departed=())), None
 
 
@@ -145,9 +145,13 @@ def member_ids(census: Census) -> tuple[str, ...]:
 def _strays(etcd: Etcd, census: Census) -> list[Member]:
     """One that a joining VM could still own is left alone."""
     named = [member for member in etcd.members if member.trouble and _has_departed(member, census)]
-    ours = {*census.ledger.outgoing, *_without_vms(census.ledger.condemned, etcd, census)}
-    named += [each for each in etcd.members if each.id in ours and each.trouble]
+    named += [member for member in _of_deleted_vms(etcd, census) if member.trouble]
     return named or ([] if health.could_be_joining(etcd, census) else _left_by_a_join(etcd, census))
+
+
+def _of_deleted_vms(etcd: Etcd, census: Census) -> list[Member]:
+    ours = {*census.ledger.outgoing, *_without_vms(census.ledger.condemned, etcd, census)}
+    return [member for member in etcd.members if member.id in ours]
 
 
 def _has_departed(member: Member, census: Census) -> bool:
