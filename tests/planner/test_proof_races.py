@@ -164,3 +164,13 @@ def test_a_pod_that_a_spares_drain_left_pending_was_not_already_broken(
     scene.replacing(None)
     [(_, proof)] = scene.decide().ledger.proving
     assert [each.ready for each in proof.workloads] == [expected]
+
+
+def test_the_workloads_of_a_spare_are_not_read_again_while_it_goes(scene):
+    scene.add("s", lifecycle=Lifecycle.FAILED)
+    scene.remember(None, spare())
+    scene.pod("s", created=LONG_AGO)
+    [before] = scene.decide().ledger.displaced
+    scene.cordon("s")
+    scene.workload = lambda *_: pytest.fail("The workload was read.")
+    assert scene.decide().ledger.displaced == (before,)

@@ -15,9 +15,10 @@ from nodemolt.rules.facts.nodes import lost_node
 from nodemolt.rules.facts.pods import Owner, Pod, Workload
 from nodemolt.rules.ledger.attempt import HaltKind
 from nodemolt.rules.ledger.ledger import Proving
-from nodemolt.rules.ledger.states import Baseline, Leaving, Proof, merged
+from nodemolt.rules.ledger.states import Baseline, Leaving, Proof
 from nodemolt.rules.phrases import count, some
 from nodemolt.rules.proof import checks
+from nodemolt.rules.record import replace
 
 
 class Sickness(NamedTuple):
@@ -51,11 +52,17 @@ def baselines(victim: Machine, census: Census) -> tuple[Baseline, ...]:
 
 def displaced(census: Census) -> tuple[Baseline, ...]:
     """Only a stale node's drain has a proof, but the next one must know what the others moved."""
-    known = census.ledger.displaced
-    short = [each for each in known if lack(each, census)]
-    unproven = [uid for uid, each in census.victims.items() if each.why is not Leaving.STALE]
-    measured = (each for machine in census.listed(unproven) for each in baselines(machine, census))
-    return merged(*(known if unproven else ()), *measured, *short)
+    known = {str(each): each for each in census.ledger.displaced}
+    unproven = [each for each in census.victims.values() if each.why is not Leaving.STALE]
+    if not unproven:
+        return tuple(each for each in known.values() if lack(each, census))
+    # Each workload costs reads, so it is measured only before the drain begins.
+    due = (
+        v.uid for v in unproven if v.uid not in census.snapshot.ledger.victims or census.is_held(v)
+    )
+    for each in (each for machine in census.listed(due) for each in baselines(machine, census)):
+        known[str(each)] = replace(known.get(str(each), each), ready=each.ready)
+    return tuple(known.values())
 
 
 def _is_well(pod: Pod, census: Census) -> bool:

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:11.990717Z'
+time: '2030-01-01T00:02:12.273470Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-1}
 etag: 5
@@ -26,7 +26,7 @@ vms:
     uid: 8cce6bb9-17d4-400f-908b-e261cae29aae
     marks:
       labels: {node.kubernetes.io/exclude-from-external-load-balancers: 'true', nodemolt.dev/stale: 'true'}
-      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: Node-1, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:11.591948Z","leastLeft":0,"startedAt":"2030-01-01T00:02:09.612385Z"}', nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456130'}
+      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: Node-1, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:11.611882Z","leastLeft":0,"startedAt":"2030-01-01T00:02:09.612385Z"}', nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456130'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456129'}
       spec: {unschedulable: true}
 webPodsOn: [workers000001, workers000001, workers000000]
@@ -98,10 +98,10 @@ rollout:
           uid: 10132b8e-f955-4b90-9666-71054964255e
           name: workers000002
           providerId: azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2
-          since: '2030-01-01T00:02:11.690311Z'
+          since: '2030-01-01T00:02:11.709724Z'
           boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e
           why: Surplus
-          intent: {is: Accepted, at: '2030-01-01T00:02:11.972016Z'}
+          intent: {is: Accepted, at: '2030-01-01T00:02:12.263107Z'}
           cordoned: true
         new: {is: Withdrawn, joiningSince: '2030-01-01T00:00:19.264239Z'}
       rollback:
@@ -127,4 +127,3 @@ leases:
 messages:
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"4d27f72400c2e4d87c398bf4fcab9e45"}'}
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","retries":3}'}
-- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers"}'}

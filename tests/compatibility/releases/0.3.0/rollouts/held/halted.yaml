@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:14.264837Z'
+time: '2030-01-01T00:02:14.158353Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 4
@@ -90,7 +90,7 @@ rollout:
           sickSince: '2030-01-01T00:02:08.299271Z'
       startedAt: '2030-01-01T00:00:18.322637Z'
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
-      quickestDelete: 2.1
+      quickestDelete: 1.9
 leases:
 - apiVersion: coordination.k8s.io/v1
   kind: Lease
