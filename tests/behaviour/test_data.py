@@ -6,6 +6,7 @@ from nodemolt.cluster.api import CLAIMS, NODES, PODS, REPLICA_SETS, STATEFUL_SET
 from nodemolt_lab.kube.objects import HOSTNAME, owned_by
 from nodemolt_lab.memory import (
     add_bare_pod,
+    add_budget,
     add_daemon_set,
     add_replica_set,
     add_stateful_set,
@@ -338,9 +339,12 @@ def add_operators_pod(sim, kind, **spec):
     sim.api.create(PODS, {"metadata": metadata, "spec": spec})
 
 
-def test_an_operators_pinned_pod_with_no_budget_holds_its_directory_until_it_has_gone(sim):
+@pytest.mark.parametrize("budget", [None, {"minAvailable": 0}])
+def test_an_operators_pinned_pod_that_could_be_evicted_holds_its_directory(sim, budget):
     sim.start(1)
     add_operators_pod(sim, "Database", **pinned_to(A, "/srv/db"))
+    if budget:
+        add_budget(sim.api, "x", "x", budget)
     sim.new_image()
     assert "/srv/db" in sim.comes_to_rest("Blocked")
     assert (sim.evictions, sim.deletes) == ([], [])

@@ -67,7 +67,7 @@ def test_a_budget_that_many_workloads_share_does_not_hide_a_lone_pod(sim):
         ({"strategy": {"type": "Recreate"}}, "never runs an extra pod"),
         ({"strategy": {"rollingUpdate": {"maxSurge": 0}}}, "never runs an extra pod"),
         ({"annotations": {"nodemolt.dev/handover": "false"}}, "nodemolt.dev/handover: false"),
-        ({"pod": writing_to("/var/cache/web")}, "can write to /var/cache/web"),
+        ({"pod": writing_to("/var/log/web")}, "can write to /var/log/web"),
         ({"policy": {"drain": {"handover": "never"}}}, "drain.handover is never"),
     ],
 )

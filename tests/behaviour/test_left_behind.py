@@ -15,6 +15,7 @@ from nodemolt_lab.kube.objects import HOSTNAME, ZONE
 from nodemolt_lab.memory import add_deployment, add_stateful_set, writing_to
 from nodemolt_lab.simulation import Flaw
 from tests.behaviour.bed import A, B, C, labels, names
+from tests.behaviour.serving import nodes_of
 from tests.behaviour.test_data import CLAIM, DISCARD, VOLUME, pinned_to, stays
 
 
@@ -69,7 +70,7 @@ def test_a_dormant_workload_holds_no_node_but_the_one_that_it_is_pinned_to(sim):
     add_deployment(sim.api, "db", 0, pod=pinned_to(B))
     sim.new_image()
     stays(sim, B, "LocalVolume", "Deployment default/db")
-    assert sim.vm(A) is None or sim.vm(A).image_name != sim.vm(B).image_name
+    assert names(sim.vms_gone) == [A]
 
 
 def test_a_pinned_deployments_pod_may_still_give_its_data_up(sim):
@@ -210,11 +211,15 @@ def test_a_noted_claim_holds_nothing_once_it_has_another_volume(sim):
     sim.complete(1)
 
 
-def test_a_node_that_is_left_as_a_workloads_only_match_has_none_of_its_data(sim):
+@pytest.mark.parametrize("kind", ["StatefulSet", "Deployment"])
+def test_a_node_that_is_left_as_a_workloads_only_match_has_none_of_its_data(sim, kind):
     sim.start(2, joinTimeout="30m")
     with sim.placing_on(B):
         pod = {"nodeSelector": {"pool": "workers"}} | writing_to("/srv/db")
-        add_stateful_set(sim.api, "db", zones=[""], pod=pod)
+        if kind == "Deployment":
+            add_deployment(sim.api, "db", 1, pod=pod)
+        else:
+            add_stateful_set(sim.api, "db", zones=[""], pod=pod)
     sim.run(30)
     sim.model.boot_seconds = lambda vm: 20
     sim.machines.join_seconds = lambda vm: 200
@@ -224,3 +229,32 @@ def test_a_node_that_is_left_as_a_workloads_only_match_has_none_of_its_data(sim)
     sim.remove(B)
     sim.run(30)
     assert "/srv/db" not in str(sim.nodes[A]["metadata"]["annotations"])
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_deployments_only_pod_holds_its_directory_though_it_is_not_pinned(sim, restarts):
+    sim.start(3)
+    with sim.placing_on(C):
+        add_deployment(sim.api, "db", 1, pod=writing_to("/var/lib/postgresql"))
+    sim.new_image()
+    sim.run_until(lambda: sim.cordons)
+    if restarts:
+        sim.api.delete(PODS, sim.pod_name("db"), "default")
+    stays(sim, C, "LocalVolume", "/var/lib/postgresql")
+    assert (nodes_of(sim, "db") != [C]) == restarts
+
+    sim.api.patch(DEPLOYMENTS, "db", {"spec": {"template": DISCARD}}, "default")
+    if not restarts:  # A Deployment controller would now replace the pod.
+        sim.api.delete(PODS, sim.pod_name("db"), "default")
+    sim.complete(3)
+
+
+def test_a_deployment_of_several_pods_holds_no_directory_while_it_is_updated(sim):
+    sim.start(2)
+    add_deployment(sim.api, "web", 2, pod=writing_to("/srv/cache"))
+    sim.run(30)
+    sim.pod_start_seconds = lambda pod, machine: 40
+    edit = {"metadata": {"annotations": {"example.com/edited": "true"}}}
+    sim.api.patch(DEPLOYMENTS, "web", {"spec": {"template": edit}}, "default")
+    sim.run(45)
+    sim.roll()

@@ -187,7 +187,12 @@ def _host_data(moment: Moment, record: VmRecord, pod: PodRecord) -> Iterator[_St
     kind, node = pod.owner.get("kind"), record.node.name
     if kind not in ("StatefulSet", "ReplicaSet") or not (paths := _written(pod.object["spec"])):
         return
-    if not ((kind == "StatefulSet" and pod.node) or _is_pinned(pod, node, moment.workloads)):
+    deployment = moment.workloads.objects["deployments"].get(pod.workload)
+    is_alone = deployment is not None and deployment["spec"].get("replicas", 1) == 1
+    if not (
+        ((kind == "StatefulSet" or is_alone) and pod.node)
+        or _is_pinned(pod, node, moment.workloads)
+    ):
         return
     earlier = (each for each in _pods_of(record, moment.workloads) if each.lineage == pod.lineage)
     given_up = any(_gives_up(moment, each) for each in (pod, *earlier))

@@ -61,7 +61,7 @@ def add_deployment(
         add_budget(api, name, name, budget, namespace=namespace)
     spec = {"replicas": replicas, **_workload(name, pod)}
     whole = spec | {"strategy": strategy or {}}
-    owners = owned_by(deployment := _create(api, DEPLOYMENTS, "Deployment", name, namespace, whole))
+    owners = owned_by(_create(api, DEPLOYMENTS, "Deployment", name, namespace, whole))
     labels = {"app": name, "pod-template-hash": "1"}
     metadata = {"labels": labels, "annotations": annotations or {}}
     spec |= {
@@ -69,7 +69,7 @@ def add_deployment(
         "template": {"metadata": metadata, "spec": _pod_spec(name, pod)},
     }
     _create(api, REPLICA_SETS, "ReplicaSet", f"{name}-1", namespace, spec, ownerReferences=owners)
-    return deployment
+    return api.patch(DEPLOYMENTS, name, {"status": {"replicas": replicas}}, namespace, "status")
 
 
 def add_stateful_set(

@@ -28,6 +28,8 @@ _NAMESPACE = "default"
 _WITH_DATA = (
     (STATEFUL_SETS, "local"),
     (STATEFUL_SETS, "hostdir"),
+    (DEPLOYMENTS, "hostdir"),
+    (REPLICA_SETS, "hostdir-1"),  # No garbage collector takes it with its Deployment.
     (REPLICA_SETS, "pinned"),
     (DEPLOYMENTS, "dormant"),
 )
@@ -43,7 +45,11 @@ def draw(sim: Simulation, rng: Random, pod: Json, chance: Callable[[str, float],
     if chance("local", 0.1):
         memory.add_stateful_set(api, "local", local_nodes=[home], pod=pod)
     if chance("hostdir", 0.04):
-        memory.add_stateful_set(api, "hostdir", zones=[""], pod=pod | memory.writing_to("/srv/db"))
+        writer = pod | memory.writing_to("/srv/db")
+        if home == sim.vms[0].node_name:
+            memory.add_deployment(api, "hostdir", 1, pod=writer)
+        else:
+            memory.add_stateful_set(api, "hostdir", zones=[""], pod=writer)
     if chance("pinned", 0.06):
         there = {"nodeSelector": {HOSTNAME: rng.choice(sim.vms).node_name}}
         memory.add_replica_set(

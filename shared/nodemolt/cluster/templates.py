@@ -51,12 +51,20 @@ def list_templates(api: Api) -> Iterator[Template]:
     for resource, kind in ((DEPLOYMENTS, "Deployment"), (STATEFUL_SETS, "StatefulSet")):
         for page in api.pages(resource, shape=_Shape, cached=True):
             for body in page.items:
-                has_pods = body["spec"].get("replicas", 1) and body.get("status", {}).get(
-                    "replicas"
-                )
-                marks = body["spec"]["template"].get("metadata", {}).get("annotations") or ()
-                if kind == "StatefulSet" or not has_pods or DISCARD_DATA in marks:
+                if kind == "StatefulSet" or _bears_on_data(body):
                     yield _template(body, kind)
+
+
+def _bears_on_data(deployment: Json) -> bool:
+    """It has no pod, it gives its data up, or its only pod may write to its host."""
+    wanted, template = deployment["spec"].get("replicas", 1), deployment["spec"]["template"]
+    marks = template.get("metadata", {}).get("annotations") or ()
+    uses_host = any("hostPath" in each for each in template["spec"].get("volumes") or ())
+    return not _has_pods(deployment) or DISCARD_DATA in marks or (wanted == 1 and uses_host)
+
+
+def _has_pods(body: Json) -> bool:
+    return bool(body["spec"].get("replicas", 1) and body.get("status", {}).get("replicas"))
 
 
 def _template(body: Json, kind: str) -> Template:
@@ -69,4 +77,5 @@ def _template(body: Json, kind: str) -> Template:
         Owner("apps/v1", kind, name),
         parse.pod({"metadata": metadata, "spec": template["spec"]}),
         tuple(f"{each['metadata'].get('name')}-{name}" for each in claims),
+        is_running=kind == "Deployment" and _has_pods(body),
     )

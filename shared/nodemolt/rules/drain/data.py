@@ -112,15 +112,26 @@ def directories_of(pod: Pod, node: Node, workloads: Workloads) -> Iterator[HostD
         return
     for path in data_paths(pod):
         directory = HostDirectory(pod.namespace, owner, path)
-        stays = is_here and (owner.kind == "StatefulSet" or directory in ours(node).directories)
+        stays = is_here and (directory in ours(node).directories or _has_no_equal(pod, workloads))
         if stays or is_pinned(pod, node, workloads):
             yield directory
 
 
+def _has_no_equal(pod: Pod, workloads: Workloads) -> bool:
+    """Any of a Deployment's several pods can stand for another, so none has data of its own."""
+    assert pod.owner
+    if pod.owner.kind == "StatefulSet":
+        return True
+    replicas = workloads.replicas(pod.namespace, pod.owner)
+    return replicas is not None and replicas.wanted == 1
+
+
 def _is_unguarded(pod: Pod, workloads: Workloads) -> bool:
-    """An operator's lasting pod is left to its budget, but this one has none."""
+    """An operator's lasting pod is left to a budget that keeps it, but this one has none."""
     is_lasting = not (pod.is_daemon or pod.is_mirror or pod.is_meant_to_end)
-    return is_lasting and bool(data_paths(pod)) and not budgets_over(pod, workloads)
+    if not (is_lasting and data_paths(pod)):
+        return False
+    return not any(budget.never_allows for budget in budgets_over(pod, workloads))
 
 
 def is_pinned(pod: Pod, node: Node, workloads: Workloads) -> bool:

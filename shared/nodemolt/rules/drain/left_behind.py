@@ -58,7 +58,7 @@ def data_of_templates(node: Node, policy: DrainPolicy, workloads: Workloads) -> 
         volumes = [each for each in loose if _is_used_by(each, template)]
         if not (volumes or paths) or policy.excludes(pod) or not is_pinned(pod, node, workloads):
             continue
-        if _runs_elsewhere(template, node, workloads):
+        if template.is_running or _runs_elsewhere(template, node, workloads):
             continue
         found: list[Data] = [each for each in volumes if key_of(each) not in spoken_for]
         if not any(_is_key_of(key, template) for key in spoken_for):

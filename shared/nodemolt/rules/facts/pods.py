@@ -190,6 +190,8 @@ class Template(Struct, frozen=True):
     """It is the pod that would start, and has the workload's name."""
     claim_stems: tuple[str, ...] = ()
     """Each of a StatefulSet's own claims has one of these and an ordinal for its name."""
+    is_running: bool = False
+    """It is a Deployment with a pod, which shows better than this where its data is."""
 
     def has_made(self, namespace: str, claim: str) -> bool:
         stem, _, ordinal = claim.rpartition("-")

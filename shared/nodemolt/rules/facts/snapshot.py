@@ -60,7 +60,7 @@ class Workloads(Protocol):
         """Those of the whole cluster's StatefulSets."""
 
     def templates(self) -> Sequence[Template]:
-        """Those of all StatefulSets, and of the Deployments that have no pod or give data up."""
+        """Those of all StatefulSets, and of the Deployments that may keep data or give it up."""
 
     def controller(self, namespace: str, owner: Owner) -> Controller | None:
         """None once it is known to have gone."""

@@ -149,8 +149,15 @@ def _may_lose_sight_of_data(names: Set[str], census: Census) -> Set[str]:
     workloads = census.snapshot.workloads
     if any(not volume.affinity for volume in workloads.bound_volumes(min(names))):
         return names
-    stateful = {pod.node for pod in workloads.stateful_pods() if data_paths(pod)}
-    return names & (stateful | _one_of_a_kind([m.node for m in census.machines.values() if m.node]))
+    pods = list(workloads.stateful_pods())
+    for each in workloads.templates():
+        if each.owner.kind == "Deployment" and data_paths(each.pod):
+            replicas = workloads.replicas(each.pod.namespace, each.owner)
+            pods += replicas.pods if replicas else ()
+    written_to = {pod.node for pod in pods if data_paths(pod)}
+    return names & (
+        written_to | _one_of_a_kind([m.node for m in census.machines.values() if m.node])
+    )
 
 
 def _one_of_a_kind(nodes: Sequence[Node]) -> set[str]:
