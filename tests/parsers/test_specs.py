@@ -136,11 +136,20 @@ PATHS = [
 
 
 @given(mangled(st.sampled_from(PATHS)))
-@example("{.status[?(@.type =~ /(/)]}")
-@example("{.status.conditions[::0]}")
-@example("{.status[?(@.age > 1e999)]}")
-@example("{.status[?" + "(" * 245 + "@" + ")" * 245 + "]}")
-@example("{.status[?" + "!" * 495 + "@]}")
+@example("{.status[?" + "(" * 245 + "@" + ")" * 245 + "]}")  # Its reason depends on the stack.
 def test_any_path_closes_a_gate_whose_value_is_nowhere(path):
     status = {"conditions": [{"type": "Ready", "status": "True", "age": 200}]}
     assert why_closed(path, "absent", status=status) in ("GateClosed", "InvalidSpec")
+
+
+@pytest.mark.parametrize(
+    ("path", "reason"),
+    [
+        ("{.status[?(@.type =~ /(/)]}", "InvalidSpec"),
+        ("{.status.conditions[::0]}", "GateClosed"),
+        ("{.status[?(@.age > 1e999)]}", "InvalidSpec"),
+        ("{.status[?" + "!" * 495 + "@]}", "InvalidSpec"),
+    ],
+)
+def test_a_path_that_troubles_the_parser_closes_its_gate(path, reason):
+    assert why_closed(path, "absent", status={"conditions": [{"age": 200}]}) == reason
