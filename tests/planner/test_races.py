@@ -490,3 +490,27 @@ def test_a_node_that_was_cordoned_while_unready_is_held_when_it_is_back(scene, w
     node, policy = scene.nodes["a"], parse_policy({}).drain
     after = drain_pass(node, drain_record(node), policy, scene, scene.now).record
     assert (bool(after.held_since), after.has_begun) == (not was_ready, was_ready)
+
+
+@pytest.mark.parametrize("is_sent", [False, True])
+@pytest.mark.parametrize(
+    ("new", "goes"),
+    [
+        (None, False),
+        (Withdrawn(joining_since=ago(60)), False),
+        (Withdrawn(joining_since=LONG_AGO), True),
+    ],
+)
+def test_a_failed_vm_that_is_started_before_its_delete_gets_its_time_to_join(
+    scene, new, goes, is_sent
+):
+    scene.pool["maximum"] = 4
+    scene.add("f", node=False, lifecycle=Lifecycle.FAILED, power=Power.OFF)
+    scene.remember(victim(Chosen, "f", why=Leaving.FAILED, boot=""), new)
+    if is_sent:
+        assert isinstance(scene.decide().write, Delete)
+        scene.accept()
+        scene.wait(120)
+    scene.vm("f", power=Power.ON)
+    plan = scene.decide()
+    assert (isinstance(plan.write, Delete), "f" in plan.ledger.victims) == (goes, goes)

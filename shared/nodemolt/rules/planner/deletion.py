@@ -166,7 +166,7 @@ def is_empty(node: Node, census: Census) -> bool:
 def is_drained(victim: Victim, machine: Machine, census: Census) -> bool:
     if machine.node:
         return is_empty(machine.node, census)
-    if vanished_undrained(victim, machine):
+    if vanished_undrained(victim, machine, census):
         return False
     # The pods of a Node that an earlier VM left never ran here, and nothing collects them.
     leftovers = {each.boot for each in census.ledger.leftovers}
@@ -177,9 +177,9 @@ def is_drained(victim: Victim, machine: Machine, census: Census) -> bool:
     return all(pod.is_daemon or pod.is_mirror or pod.is_finished for pod in pods)
 
 
-def vanished_undrained(victim: Victim, machine: Machine) -> bool:
+def vanished_undrained(victim: Victim, machine: Machine, census: Census) -> bool:
     """Its Node went before a cordon or while it was silent, so nobody knows what the VM runs."""
-    if machine.node or machine.never_ran or (victim.why is Leaving.FAILED and not victim.boot):
+    if machine.node or machine.never_ran or _never_joined(victim, census):
         return False
     match victim:
         case Chosen():
@@ -191,6 +191,16 @@ def vanished_undrained(victim: Victim, machine: Machine) -> bool:
         and victim.why is not Leaving.FAILED
         and machine.instance.power is not Power.OFF
     )
+
+
+def _never_joined(victim: Victim, census: Census) -> bool:
+    """It is a spare that has had its time. Any other VM that runs may yet join."""
+    was = census.ledger.withdrawn.get(victim.uid)
+    if was is None or victim.why is not Leaving.FAILED or victim.boot:
+        return False
+    # The clock that chose it may be ahead of this one.
+    since, now = was.joining_since, max(census.now, victim.since)
+    return since is None or now >= since + census.policy.join_timeout
 
 
 def why_dead_node_waits(machine: Machine, census: Census) -> Cause | None:

@@ -91,12 +91,12 @@ def _cannot_go(victim: Victim, machine: Machine, census: Census) -> bool:
         return False
     if not isinstance(victim, Deleting):
         failed_spare = victim.why is Leaving.FAILED and victim.uid in census.ledger.withdrawn
-        if vanished_undrained(victim, machine):
+        if vanished_undrained(victim, machine, census):
             return True
         return not failed_spare and hold_on(victim, machine, census) is not None
     if may_arrive(victim.intent, census.now):
         return False
-    if vanished_undrained(victim, machine):
+    if vanished_undrained(victim, machine, census):
         return True
     if census.ledger.delete_operation or not census.can_take_back(victim, machine):
         return False
