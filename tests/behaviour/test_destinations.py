@@ -6,7 +6,7 @@ import pytest
 
 from nodemolt.cluster.api import DEPLOYMENTS
 from nodemolt_lab.kube.objects import HOSTNAME
-from nodemolt_lab.memory import add_deployment
+from nodemolt_lab.memory import add_deployment, writing_to
 from tests.behaviour.bed import SWEEP, A, B, C, D, names
 from tests.behaviour.serving import Served, asking_for, nodes_of, plan_of
 
@@ -145,3 +145,15 @@ def test_a_pod_that_is_in_the_wrong_zone_can_go_to_a_new_node_in_the_right_one(s
     sim.mark(B, labels={ZONE: "east-1"})
     sim.complete(1)
     assert nodes_of(sim, "web") == [B, B]
+
+
+def test_a_pod_whose_directory_is_given_up_still_needs_somewhere_to_go(sim):
+    sim.start(3, maxSurge=3, drain={"localVolumes": "discard"})
+    for name in (A, B):
+        sim.mark(name, labels=LICENCE)
+    sim.model.protect(sim.vm(B))
+    sim.cordon(B)
+    add_deployment(sim.api, "db", 1, pod={"nodeSelector": LICENCE} | writing_to("/srv/db"))
+    sim.new_image()
+    sim.run(500)
+    assert (sim.entry(A)["reason"], sim.evictions) == ("NowhereToGo", [])

@@ -1,5 +1,8 @@
 """Data that only a workload's template, or a note from before the surge, ties to its node."""
 
+import json
+import shlex
+
 import pytest
 
 from nodemolt.cluster.api import (
@@ -247,6 +250,18 @@ def test_a_deployments_only_pod_holds_its_directory_though_it_is_not_pinned(sim,
     if not restarts:  # A Deployment controller would now replace the pod.
         sim.api.delete(PODS, sim.pod_name("db"), "default")
     sim.complete(3)
+
+
+def test_a_directory_outlasts_the_replica_set_that_its_deployment_has_dropped(sim):
+    sim.start(1)
+    add_deployment(sim.api, "db", 1, pod=writing_to("/srv/db"))
+    sim.new_image()
+    advice = sim.comes_to_rest("Blocked").partition("kubectl patch deployment -n default db -p ")[2]
+    sim.api.delete(REPLICA_SETS, "db-1", "default")
+    stays(sim, A, "LocalVolume", "/srv/db")
+
+    sim.api.patch(DEPLOYMENTS, "db", json.loads(shlex.split(advice)[0]), "default")
+    sim.complete(1)
 
 
 def test_a_deployment_of_several_pods_holds_no_directory_while_it_is_updated(sim):

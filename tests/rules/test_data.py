@@ -91,3 +91,10 @@ def test_a_volume_is_pinned_by_its_own_affinity(source, terms, is_pinned):
     ]
     spec = {source: {}, "nodeAffinity": {"required": {"nodeSelectorTerms": listed}}}
     assert parse.volume({"metadata": {"name": "pv"}, "spec": spec}).is_pinned_to(HOST) is is_pinned
+
+
+@pytest.mark.parametrize(("claim", "is_data"), [("set1-data-0", False), ("another", True)])
+def test_the_locks_of_a_rook_osd_on_a_claim_are_no_data(claim, is_data):
+    spec = writing_to(path := "/var/lib/rook/shop/set1-data-0")
+    spec["volumes"].append({"name": "disk", "persistentVolumeClaim": {"claimName": claim}})
+    assert paths(spec) == [path] * is_data

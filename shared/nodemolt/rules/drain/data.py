@@ -1,5 +1,6 @@
 """Data on a node's own disks, which goes with its VM."""
 
+import json
 import re
 from collections.abc import Iterator
 
@@ -8,7 +9,7 @@ from nodemolt.rules.drain.budgets import budgets_over
 from nodemolt.rules.drain.record import drain_record
 from nodemolt.rules.facts.annotations import switch
 from nodemolt.rules.facts.nodes import DISCARD_DATA, Node
-from nodemolt.rules.facts.pods import HostDirectory, Placement, Pod, Volume
+from nodemolt.rules.facts.pods import TEMPLATE_HASH, HostDirectory, Placement, Pod, Volume
 from nodemolt.rules.facts.policy import DrainPolicy
 from nodemolt.rules.facts.snapshot import Workloads
 from nodemolt.rules.marks import ours
@@ -61,6 +62,12 @@ def data_of(pod: Pod, node: Node, workloads: Workloads) -> Iterator[Data]:
     yield from directories_of(pod, node, workloads)
 
 
+def is_bound_by_data(pod: Pod, node: Node, workloads: Workloads) -> bool:
+    """A directory alone does not keep its successor from starting elsewhere."""
+    found = data_of(pod, node, workloads)
+    return any(isinstance(each, Volume) or is_pinned(pod, node, workloads) for each in found)
+
+
 def is_waived(data: Data, pod: Pod | None, node: Node, policy: DrainPolicy) -> bool:
     if all_is_waived(node, policy) or says_discard(pod):
         return True
@@ -86,15 +93,27 @@ def would_be_lost(data: Data, pod: Pod | None, node: Node) -> Cause:
         owner = f"{data.owner.kind} {data.namespace}/{data.owner.name}"
         user, remove = f"Pod {pod}" if pod else f"An earlier pod of {owner}", "delete its workload"
         marked = f"pod -n {pod.namespace} {pod.name}" if pod else f"node {node.name}"
+    command = f"annotate {marked} {DISCARD_DATA}=true"
+    if isinstance(data, HostDirectory) and pod and _is_made_anew_elsewhere(pod, node):
+        waiver = {"spec": {"template": {"metadata": {"annotations": {DISCARD_DATA: "true"}}}}}
+        deployment = f"-n {pod.namespace} {data.owner.above.name}"
+        command = f"patch deployment {deployment} -p '{json.dumps(waiver, separators=(',', ':'))}'"
     return Cause(
         LOCAL_VOLUME,
         f"{user} has data in {name_of(data)}, which would go with the VM of {node.name}. Move the "
         f"data. Then {remove}, or give the data up, with drain.localVolumes: discard or with: "
-        f"kubectl annotate {marked} {DISCARD_DATA}=true",
+        f"kubectl {command}",
     )
 
 
+def _is_made_anew_elsewhere(pod: Pod, node: Node) -> bool:
+    """Its successor needs the waiver too, or it would hold a new node that makes it sick."""
+    return TEMPLATE_HASH in pod.labels and not pod.placement.names(node)
+
+
 def data_paths(pod: Pod) -> list[str]:
+    # A Rook OSD on a claim keeps only its locks on the host.
+    locks = [f"/var/lib/rook/{pod.namespace}/{claim}" for claim in pod.claims]
     return [
         path
         for path in dict.fromkeys(pod.host_paths)
@@ -102,6 +121,7 @@ def data_paths(pod: Pod) -> list[str]:
             f"{path}/".startswith(_NO_DATA)
             or path.endswith((".sock", ".socket"))
             or _OF_ROOK.match(path)
+            or path in locks
         )
     ]
 

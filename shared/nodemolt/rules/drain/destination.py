@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from nodemolt.rules.cause import Cause
-from nodemolt.rules.drain.data import data_of
+from nodemolt.rules.drain.data import is_bound_by_data
 from nodemolt.rules.drain.successors import replicas_of
 from nodemolt.rules.drain.verdicts import Action, remaining, volumes_of
 from nodemolt.rules.facts.nodes import (
@@ -121,7 +121,7 @@ def _elsewhere(snapshot: Snapshot) -> list[Node]:
 def goes_with(node: Node, pod: Pod, workloads: Workloads) -> bool:
     """An operator made it for this node, or its owner has given up its data here."""
     assert pod.owner
-    if any(data_of(pod, node, workloads)):
+    if is_bound_by_data(pod, node, workloads):
         return True
     controller = workloads.controller(pod.namespace, pod.owner)
     is_pinned = pod.placement.names(node) or bool(controller and controller.assigned_node)

@@ -77,7 +77,7 @@ def directories_in_use(
         found = _notes(data_of(pod, node, workloads))
         (given_up if says_discard(pod) or policy.excludes(pod) else kept).update(found)
     # What was noted for a Deployment goes with the word of its ReplicaSet's pod.
-    of_deployments = {(each.namespace, each.owner.name.rpartition("-")[0]) for each in given_up}
+    of_deployments = {(each.namespace, each.owner.above.name) for each in given_up}
     return {
         e
         for e in kept - given_up
@@ -145,5 +145,11 @@ def _still_there(noted: Sequence[HostDirectory], workloads: Workloads) -> Iterat
         if each.owner.kind == _CLAIM:
             volume = workloads.volume(each.namespace, each.owner.name)
             yield from [volume] if volume and volume.name == each.path else ()
-        elif each.owner.kind in JUDGED_KINDS and workloads.controller(each.namespace, each.owner):
+        elif each.owner.kind in JUDGED_KINDS and _has_owner(each, workloads):
             yield each
+
+
+def _has_owner(directory: HostDirectory, workloads: Workloads) -> bool:
+    """A Deployment drops its old ReplicaSets, and that gives no data up."""
+    owners = (directory.owner, directory.owner.above)
+    return any(each.name and workloads.controller(directory.namespace, each) for each in owners)

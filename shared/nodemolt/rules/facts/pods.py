@@ -73,6 +73,13 @@ class Owner(NamedTuple):
     kind: str
     name: str
 
+    @property
+    def above(self) -> "Owner":
+        """A ReplicaSet's Deployment, whose name is a word shorter. Any other stands for itself."""
+        if self.kind != "ReplicaSet":
+            return self
+        return self._replace(kind="Deployment", name=self.name.rpartition("-")[0])
+
 
 def title(kind: str, namespace: str, name: str) -> str:
     """How a workload is known in messages, in records and on its Lease."""
@@ -198,10 +205,7 @@ class Template(Struct, frozen=True):
         return namespace == self.pod.namespace and stem in self.claim_stems and ordinal.isdigit()
 
     def is_behind(self, namespace: str, owner: Owner) -> bool:
-        """A ReplicaSet's name is its Deployment's and one more word."""
-        if owner.kind == "ReplicaSet":
-            owner = owner._replace(kind="Deployment", name=owner.name.rpartition("-")[0])
-        return (namespace, owner) == (self.pod.namespace, self.owner)
+        return (namespace, owner.above) == (self.pod.namespace, self.owner)
 
 
 class Volume(Struct, frozen=True, kw_only=True):

@@ -1,7 +1,7 @@
 """Each node's part in the rollout, which decides the marks that it carries."""
 
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
@@ -11,7 +11,7 @@ from nodemolt.rules.drain.left_behind import directories_in_use
 from nodemolt.rules.drain.record import has_begun
 from nodemolt.rules.facts.nodes import STALE, Node, Phase
 from nodemolt.rules.facts.pods import HostDirectory
-from nodemolt.rules.facts.snapshot import Snapshot
+from nodemolt.rules.facts.snapshot import Snapshot, Workloads
 from nodemolt.rules.ledger.attempt import HaltKind
 from nodemolt.rules.ledger.states import Deleting, Recreating
 from nodemolt.rules.marks import Role, edit_for, ours
@@ -149,15 +149,20 @@ def _may_lose_sight_of_data(names: Set[str], census: Census) -> Set[str]:
     workloads = census.snapshot.workloads
     if any(not volume.affinity for volume in workloads.bound_volumes(min(names))):
         return names
-    pods = list(workloads.stateful_pods())
+    nodes = [m.node for m in census.machines.values() if m.node]
+    stateful = {pod.node for pod in workloads.stateful_pods() if data_paths(pod)}
+    return names & (stateful | _one_of_a_kind(nodes) | set(_hosts_of_deployments(nodes, workloads)))
+
+
+def _hosts_of_deployments(nodes: Sequence[Node], workloads: Workloads) -> Iterator[str]:
+    """Where those that write to their hosts run. Only one with a choice of these nodes is read."""
     for each in workloads.templates():
-        if each.owner.kind == "Deployment" and data_paths(each.pod):
-            replicas = workloads.replicas(each.pod.namespace, each.owner)
-            pods += replicas.pods if replicas else ()
-    written_to = {pod.node for pod in pods if data_paths(pod)}
-    return names & (
-        written_to | _one_of_a_kind([m.node for m in census.machines.values() if m.node])
-    )
+        if each.owner.kind != "Deployment" or not data_paths(each.pod):
+            continue
+        hosts = [node.name for node in nodes if each.pod.placement.selects(node)]
+        if hosts[1:] and (replicas := workloads.replicas(each.pod.namespace, each.owner)):
+            hosts = [pod.node for pod in replicas.pods]
+        yield from hosts
 
 
 def _one_of_a_kind(nodes: Sequence[Node]) -> set[str]:
