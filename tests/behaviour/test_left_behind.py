@@ -252,6 +252,21 @@ def test_a_deployments_only_pod_holds_its_directory_though_it_is_not_pinned(sim,
     sim.complete(3)
 
 
+def test_a_directory_is_noted_where_its_pod_runs_though_it_could_not_start_there_again(sim):
+    sim.start(12)
+    last = max(sim.nodes)
+    for name in (B, last):
+        sim.mark(name, labels={"db": "yes"})
+    with sim.placing_on(last):
+        add_deployment(
+            sim.api, "db", 1, pod={"nodeSelector": {"db": "yes"}} | writing_to("/srv/db")
+        )
+    sim.mark(last, labels={"db": None})
+    sim.new_image()
+    sim.run_until(lambda: sim.cordons)
+    assert "/srv/db" in str(sim.nodes[last]["metadata"]["annotations"])
+
+
 def test_a_directory_outlasts_the_replica_set_that_its_deployment_has_dropped(sim):
     sim.start(1)
     add_deployment(sim.api, "db", 1, pod=writing_to("/srv/db"))

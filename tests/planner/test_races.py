@@ -267,7 +267,8 @@ def test_a_failed_spare_does_not_wait_for_the_pods_of_a_node_that_it_inherited(s
     scene.node("s", ready=None)
     scene.pod("s")
     left = Leftover(boot="boot of s", since=LONG_AGO, ready_changed=scene.nodes["s"].ready_changed)
-    scene.remember(victim(Chosen, "s", why=Leaving.FAILED, boot=""), Withdrawn(), leftovers=(left,))
+    overdue = Withdrawn(joining_since=LONG_AGO)
+    scene.remember(victim(Chosen, "s", why=Leaving.FAILED, boot=""), overdue, leftovers=(left,))
     assert scene.decide().write == Delete((scene.instances["s"],))
 
 
@@ -497,6 +498,7 @@ def test_a_node_that_was_cordoned_while_unready_is_held_when_it_is_back(scene, w
     ("new", "goes"),
     [
         (None, False),
+        (Withdrawn(), False),
         (Withdrawn(joining_since=ago(60)), False),
         (Withdrawn(joining_since=LONG_AGO), True),
     ],
@@ -514,3 +516,17 @@ def test_a_failed_vm_that_is_started_before_its_delete_gets_its_time_to_join(
     scene.vm("f", power=Power.ON)
     plan = scene.decide()
     assert (isinstance(plan.write, Delete), "f" in plan.ledger.victims) == (goes, goes)
+
+
+def test_a_vm_that_is_started_stays_a_victim_while_its_delete_is_running(scene):
+    scene.add("f", node=False, lifecycle=Lifecycle.FAILED, power=Power.ON)
+    going = victim(Deleting, "f", why=Leaving.FAILED, boot="", intent=Accepted(at=ago(120)))
+    scene.remember(going, delete_operation="running")
+    assert list(scene.decide().ledger.victims) == ["f"]
+
+
+def test_a_failed_vm_whose_silent_node_is_deleted_is_not_taken_for_drained(scene):
+    scene.pool["maximum"] = 4
+    scene.add("f", node=False, lifecycle=Lifecycle.FAILED, power=Power.ON)
+    scene.remember(victim(Draining, "f", why=Leaving.FAILED, silent=True))
+    assert scene.decide().ledger.victims == {}

@@ -93,15 +93,16 @@ def would_be_lost(data: Data, pod: Pod | None, node: Node) -> Cause:
         owner = f"{data.owner.kind} {data.namespace}/{data.owner.name}"
         user, remove = f"Pod {pod}" if pod else f"An earlier pod of {owner}", "delete its workload"
         marked = f"pod -n {pod.namespace} {pod.name}" if pod else f"node {node.name}"
-    command = f"annotate {marked} {DISCARD_DATA}=true"
+    how, command = "give the data up", f"annotate {marked} {DISCARD_DATA}=true"
     if isinstance(data, HostDirectory) and pod and _is_made_anew_elsewhere(pod, node):
         waiver = {"spec": {"template": {"metadata": {"annotations": {DISCARD_DATA: "true"}}}}}
-        deployment = f"-n {pod.namespace} {data.owner.above.name}"
-        command = f"patch deployment {deployment} -p '{json.dumps(waiver, separators=(',', ':'))}'"
+        patch = json.dumps(waiver, separators=(",", ":"))
+        how = "give it up in this and every later rollout"
+        command = f"patch deployment -n {pod.namespace} {data.owner.above.name} -p '{patch}'"
     return Cause(
         LOCAL_VOLUME,
         f"{user} has data in {name_of(data)}, which would go with the VM of {node.name}. Move the "
-        f"data. Then {remove}, or give the data up, with drain.localVolumes: discard or with: "
+        f"data. Then {remove}, or {how}, with drain.localVolumes: discard or with: "
         f"kubectl {command}",
     )
 

@@ -179,28 +179,24 @@ def is_drained(victim: Victim, machine: Machine, census: Census) -> bool:
 
 def vanished_undrained(victim: Victim, machine: Machine, census: Census) -> bool:
     """Its Node went before a cordon or while it was silent, so nobody knows what the VM runs."""
-    if machine.node or machine.never_ran or _never_joined(victim, census):
+    is_overdue = _missed_its_join(victim, census)
+    if machine.node or machine.never_ran or (is_overdue and not victim.boot):
         return False
     match victim:
         case Chosen():
             return True
         case Deleting():
             return not victim.cordoned
-    return (
-        victim.silent
-        and victim.why is not Leaving.FAILED
-        and machine.instance.power is not Power.OFF
-    )
+    return victim.silent and not is_overdue and machine.instance.power is not Power.OFF
 
 
-def _never_joined(victim: Victim, census: Census) -> bool:
-    """It is a spare that has had its time. Any other VM that runs may yet join."""
+def _missed_its_join(victim: Victim, census: Census) -> bool:
+    """It is a failed spare that has had its time. Any other VM that runs may yet join."""
     was = census.ledger.withdrawn.get(victim.uid)
-    if was is None or victim.why is not Leaving.FAILED or victim.boot:
+    if not (was and was.joining_since and victim.why is Leaving.FAILED):
         return False
     # The clock that chose it may be ahead of this one.
-    since, now = was.joining_since, max(census.now, victim.since)
-    return since is None or now >= since + census.policy.join_timeout
+    return max(census.now, victim.since) >= was.joining_since + census.policy.join_timeout
 
 
 def why_dead_node_waits(machine: Machine, census: Census) -> Cause | None:

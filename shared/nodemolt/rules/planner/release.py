@@ -97,7 +97,7 @@ def _cannot_go(victim: Victim, machine: Machine, census: Census) -> bool:
     if may_arrive(victim.intent, census.now):
         return False
     if vanished_undrained(victim, machine, census):
-        return True
+        return not census.ledger.delete_operation
     if census.ledger.delete_operation or not census.can_take_back(victim, machine):
         return False
     if victim.why is Leaving.STALE and hold_on(victim, machine, census):

@@ -155,14 +155,12 @@ def _may_lose_sight_of_data(names: Set[str], census: Census) -> Set[str]:
 
 
 def _hosts_of_deployments(nodes: Sequence[Node], workloads: Workloads) -> Iterator[str]:
-    """Where those that write to their hosts run. Only one with a choice of these nodes is read."""
+    """Where those that write to their hosts run. A pin by name needs no note, as it lasts."""
     for each in workloads.templates():
-        if each.owner.kind != "Deployment" or not data_paths(each.pod):
-            continue
-        hosts = [node.name for node in nodes if each.pod.placement.selects(node)]
-        if hosts[1:] and (replicas := workloads.replicas(each.pod.namespace, each.owner)):
-            hosts = [pod.node for pod in replicas.pods]
-        yield from hosts
+        may_move = data_paths(each.pod) and not any(map(each.pod.placement.names, nodes))
+        if each.owner.kind == "Deployment" and may_move:
+            replicas = workloads.replicas(each.pod.namespace, each.owner)
+            yield from (pod.node for pod in replicas.pods) if replicas else ()
 
 
 def _one_of_a_kind(nodes: Sequence[Node]) -> set[str]:
