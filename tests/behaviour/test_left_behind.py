@@ -267,6 +267,19 @@ def test_a_directory_is_noted_where_its_pod_runs_though_it_could_not_start_there
     assert "/srv/db" in str(sim.nodes[last]["metadata"]["annotations"])
 
 
+def test_a_directory_is_noted_though_its_pod_may_move_to_another_host_that_it_names(sim):
+    sim.start(12)
+    last = max(sim.nodes)
+    term = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [B, last]}]}
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
+    pod = {"affinity": {"nodeAffinity": required}} | writing_to("/srv/db")
+    with sim.placing_on(last):
+        add_deployment(sim.api, "db", 1, pod=pod)
+    sim.new_image()
+    sim.run_until(lambda: sim.cordons)
+    assert "/srv/db" in str(sim.nodes[last]["metadata"]["annotations"])
+
+
 def test_a_directory_outlasts_the_replica_set_that_its_deployment_has_dropped(sim):
     sim.start(1)
     add_deployment(sim.api, "db", 1, pod=writing_to("/srv/db"))

@@ -155,12 +155,14 @@ def _may_lose_sight_of_data(names: Set[str], census: Census) -> Set[str]:
 
 
 def _hosts_of_deployments(nodes: Sequence[Node], workloads: Workloads) -> Iterator[str]:
-    """Where those that write to their hosts run. A pin by name needs no note, as it lasts."""
+    """Where those that write to their hosts run. One that names its hosts needs no read."""
     for each in workloads.templates():
-        may_move = data_paths(each.pod) and not any(map(each.pod.placement.names, nodes))
-        if each.owner.kind == "Deployment" and may_move:
-            replicas = workloads.replicas(each.pod.namespace, each.owner)
-            yield from (pod.node for pod in replicas.pods) if replicas else ()
+        if each.owner.kind != "Deployment" or not data_paths(each.pod):
+            continue
+        if named := [node.name for node in nodes if each.pod.placement.names(node)]:
+            yield from named
+        elif replicas := workloads.replicas(each.pod.namespace, each.owner):
+            yield from (pod.node for pod in replicas.pods)
 
 
 def _one_of_a_kind(nodes: Sequence[Node]) -> set[str]:
