@@ -4,7 +4,7 @@ import pytest
 
 from nodemolt.cluster.api import SERVICES
 from nodemolt_lab.memory import add_deployment, add_replica_set
-from nodemolt_lab.simulation import Flaw
+from nodemolt_lab.simulation import Flaw, Mishap, Trouble
 from tests.behaviour.bed import NO_TRAFFIC, A, B, labels, names, when
 
 
@@ -85,3 +85,15 @@ def test_a_label_that_others_keep_removing_stops_no_clock(sim, flaw):
         sim.run(100)
         sim.mark(A, labels={NO_TRAFFIC: None})
     assert names(sim.uncordons)[:1] == [A]
+
+
+@pytest.mark.parametrize("drain", [{}, {"loadBalancerDelay": "30s", "loadBalancerGrace": "0s"}])
+def test_the_wait_runs_from_when_a_slow_cordon_arrives(sim, drain):
+    sim.start(2, drain=drain, minReady="1m")
+    balance(sim)
+    sim.new_image()
+    sim.run_until(lambda: len(sim.nodes) == 3)
+    sim.run(20)
+    sim.fault(Mishap(Trouble.STALLS_BEFORE, 10), "patch", f"nodes/{A}")
+    sim.complete(2)
+    assert 29 <= when(sim.deletes, A) - left_at(sim, A) < 38

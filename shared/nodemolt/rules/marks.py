@@ -141,7 +141,8 @@ def _marks_of(role: Role, node: Node, now: datetime) -> dict[str, str | None]:
             again = role.drain_again or not node.cordoned
             marks[_PHASE] = Phase.DRAINING if again else node.phase
         if record and not node.cordoned:
-            record = replace(record, least_left=None)  # What landed meanwhile did not "come back".
+            # What landed meanwhile did not "come back".
+            record = replace(record, least_left=None, started_at=None)
             if node.phase == Phase.EMPTY:  # That drain had ended, so its time starts anew.
                 record = replace(record, progress_at=now)
         if record and role.leaves_load_balancers and not node.is_excluded:
@@ -157,6 +158,7 @@ def _marks_of(role: Role, node: Node, now: datetime) -> dict[str, str | None]:
                 record,
                 held_since=None,
                 progress_at=progress_at,
+                started_at=record.started_at if begun else None,
                 was_unready=not node.ready,
                 evicts_work=role.evicts_work,
             )

@@ -70,8 +70,9 @@ def drain_pass(
         held = replace(record.waiting(None), held_since=record.held_since or now)
         return DrainPass(phase=Phase(node.phase or ""), record=held)
 
-    beginning = not record.has_begun
-    if beginning and (delay := record.progress_at + policy.load_balancer_delay - now) > timedelta():
+    beginning, started_at = not record.has_begun, record.start_as_seen(now)
+    record = replace(record, started_at=started_at)
+    if beginning and (delay := started_at + policy.load_balancer_delay - now) > timedelta():
         record = record.waiting(traffic.leaving(node))
         return DrainPass(phase=Phase.CORDONED, record=record, next_look=delay.total_seconds())
 
@@ -91,7 +92,6 @@ def drain_pass(
             record,
             evict_once=returning,
             discarded=discarded,
-            started_at=record.progress_at,
             counted=count_pods((e.pod for e in left if e.action is Action.EVICT), workloads),
         )
     elif now >= record.progress_at + policy.timeout:

@@ -19,8 +19,7 @@ def grace_left(
     is_leaving = node.ready and f"label:{OUT_OF_LOAD_BALANCERS}" in ours(node).previous
     if not (is_leaving and record.started_at):
         return 0
-    since = max(record.started_at, record.left_again_at or record.started_at)
-    left = (since + policy.load_balancer_grace - now).total_seconds()
+    left = (record.started_at + policy.load_balancer_grace - now).total_seconds()
     return left if left > 0 and has_load_balancer(workloads) else 0
 
 
