@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodemolt.cluster.api import SERVICES
+from nodemolt.cluster.api import PODS, SERVICES
 from nodemolt_lab.memory import add_deployment, add_replica_set
 from nodemolt_lab.simulation import Flaw, Mishap, Trouble
 from tests.behaviour.bed import NO_TRAFFIC, A, B, labels, names, when
@@ -97,3 +97,49 @@ def test_the_wait_runs_from_when_a_slow_cordon_arrives(sim, drain):
     sim.fault(Mishap(Trouble.STALLS_BEFORE, 10), "patch", f"nodes/{A}")
     sim.complete(2)
     assert 29 <= when(sim.deletes, A) - left_at(sim, A) < 38
+
+
+@pytest.mark.parametrize("upset", ["label", "uncordon", "late step"])
+def test_a_long_delay_that_is_upset_is_not_taken_for_a_stuck_drain(sim, upset):
+    sim.start(1, drain={"loadBalancerDelay": "5m", "timeout": "2m"})
+    sim.add_app("web", A)
+    sim.new_image()
+    lost = 10_000 * (upset == "late step")
+    end = sim.fault(Mishap(Trouble.REQUEST_LOST), "get", f"nodes/{A}", times=lost)
+    sim.run_until(lambda: sim.cordons)
+    sim.run(170)
+    end()
+    if upset == "label":
+        sim.mark(A, labels={NO_TRAFFIC: None})
+    if upset == "uncordon":
+        sim.cordon(A, False)
+    sim.complete(1)
+    assert (sim.uncordons, sim.alarms()) == ([], set())
+
+
+def test_the_grace_runs_from_when_a_slow_label_arrives_again(sim):
+    sim.start(2, drain={"loadBalancerGrace": "5m"})
+    balance(sim)
+    sim.new_image()
+    sim.run_until(lambda: sim.cordons)
+    sim.run(100)
+    sim.mark(A, labels={NO_TRAFFIC: None})
+    sim.fault(Mishap(Trouble.STALLS_BEFORE, 10), "patch", f"nodes/{A}")
+    sim.run_until(lambda: NO_TRAFFIC in labels(sim.nodes[A]))
+    left = sim.now
+    sim.complete(2)
+    assert 299 <= when(sim.deletes, A) - left < 310
+
+
+def test_a_lost_label_does_not_restart_the_wait_for_a_short_workload(sim):
+    sim.start(2)
+    sim.add_app("web", A, 3)
+    sim.pod_readiness = lambda pod, machine: () if machine.name == B else (0,)
+    with sim.placing_on(B):
+        sim.api.delete(PODS, sim.pod_name("web"), "default")
+    sim.new_image()
+    sim.run_until(lambda: sim.cordons)
+    sim.run(300)
+    sim.mark(A, labels={NO_TRAFFIC: None})
+    sim.run(100)
+    assert (bool(sim.evictions), sim.uncordons) == (True, [])

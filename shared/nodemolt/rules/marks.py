@@ -140,13 +140,13 @@ def _marks_of(role: Role, node: Node, now: datetime) -> dict[str, str | None]:
         if record and node.phase in (Phase.DRAINING, Phase.EMPTY):
             again = role.drain_again or not node.cordoned
             marks[_PHASE] = Phase.DRAINING if again else node.phase
-        if record and not node.cordoned:
+        if record and record.has_begun and not node.cordoned:
             # What landed meanwhile did not "come back".
             record = replace(record, least_left=None, started_at=None)
             if node.phase == Phase.EMPTY:  # That drain had ended, so its time starts anew.
                 record = replace(record, progress_at=now)
         if record and role.leaves_load_balancers and not node.is_excluded:
-            record = replace(record, left_again_at=now)
+            record = replace(record, left_again_at=now, left_seen_at=None)
         record = record or DrainRecord(progress_at=now, was_unready=not node.ready)
         if role.held:
             record = replace(record.waiting(None), held_since=record.held_since or now)

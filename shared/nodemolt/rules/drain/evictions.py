@@ -70,8 +70,9 @@ def drain_pass(
         held = replace(record.waiting(None), held_since=record.held_since or now)
         return DrainPass(phase=Phase(node.phase or ""), record=held)
 
-    beginning, started_at = not record.has_begun, record.start_as_seen(now)
-    record = replace(record, started_at=started_at)
+    # The pool's step gives the time of its request, which may have been long on its way.
+    beginning, started_at = not record.has_begun, record.started_at or now
+    record = replace(record, started_at=started_at, left_seen_at=record.left_seen_at or now)
     if beginning and (delay := started_at + policy.load_balancer_delay - now) > timedelta():
         record = record.waiting(traffic.leaving(node))
         return DrainPass(phase=Phase.CORDONED, record=record, next_look=delay.total_seconds())

@@ -18,9 +18,11 @@ class DrainRecord(Stored, frozen=True, kw_only=True):
     least_left: int | None = None
     """The least work that was ever left; None until evictions begin."""
     started_at: Time | None = None
-    """The node's own step first saw the cordon, the end of a hold or `left_again_at` then."""
+    """The node's own step first saw the cordon, or the end of a hold, at this time."""
     left_again_at: Time | None = None
     """It stayed in the load balancers after its cordon, and left them only at this time."""
+    left_seen_at: Time | None = None
+    """The node's own step first looked at this time, since it last left the load balancers."""
     short: Mapping[str, int] = msgspec.field(default_factory=dict)
     """How many of each workload's pods have been unready since then, and not by our doing."""
     counted: Mapping[str, int] = msgspec.field(default_factory=dict)
@@ -44,12 +46,6 @@ class DrainRecord(Stored, frozen=True, kw_only=True):
     def has_begun(self) -> bool:
         """Pods have been evicted, or are about to be."""
         return self.least_left is not None
-
-    def start_as_seen(self, now: datetime) -> datetime:
-        """The pool's step gives the time of its request, which may have been long on its way."""
-        if self.started_at and self.started_at >= (self.left_again_at or self.started_at):
-            return self.started_at
-        return max(now, self.left_again_at or now)
 
     def waiting(self, wait: Wait[DrainWait] | None) -> "DrainRecord":
         kind, cause = wait or (None, None)

@@ -17,9 +17,9 @@ def grace_left(
 ) -> float:
     """The seconds. A node that is not Ready, or that others had labelled out, is out already."""
     is_leaving = node.ready and f"label:{OUT_OF_LOAD_BALANCERS}" in ours(node).previous
-    if not (is_leaving and record.started_at):
+    if not (is_leaving and record.left_seen_at):
         return 0
-    left = (record.started_at + policy.load_balancer_grace - now).total_seconds()
+    left = (record.left_seen_at + policy.load_balancer_grace - now).total_seconds()
     return left if left > 0 and has_load_balancer(workloads) else 0
 
 

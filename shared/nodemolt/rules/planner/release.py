@@ -190,11 +190,12 @@ def stuck_at(victim: Victim, machine: Machine, census: Census) -> datetime | Non
         allowed = max(allowed + _LAST_TRY, census.policy.recovery_timeout)
     elif record.waits_for is DrainWait.CLOUD:
         allowed += policy.load_balancer_grace
+    since = max(record.progress_at, victim.since)
     if not record.has_begun:
+        since = max(since, record.started_at or since)
         allowed += policy.load_balancer_delay
     elif record.least_left == 0:
         allowed += policy.volume_timeout
-    since = max(record.progress_at, victim.since)
     if record.left_again_at and record.least_left == 0:  # It may have stood empty for long.
         since = max(since, record.left_again_at)
     return since + allowed
