@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from nodemolt.cluster.api import NODES
-from nodemolt_lab.memory import add_bare_pod
+from nodemolt_lab.memory import add_bare_pod, add_replica_set
 from nodemolt_lab.simulation import Mishap, Trouble
 from tests.behaviour.bed import SWEEP, A, B, C, names, when
 
@@ -169,3 +169,15 @@ def test_a_delete_is_not_repeated_while_the_first_could_arrive_under_a_reused_id
     sim.run(120)
     sim.complete(2)
     assert len(sim.deletes) == 1
+
+
+def test_a_node_whose_delete_never_arrived_is_given_back_if_its_new_drain_is_stuck(sim):
+    sim.start(1, drain={"timeout": "2m"})
+    end = sim.fault(Mishap(Trouble.REQUEST_LOST), "delete", times=1000)
+    sim.new_image()
+    sim.run_until(lambda: any(c.what.to == "cloud" and c.name == "delete" for c in sim.calls))
+    add_replica_set(sim.api, "late", 1, budget={"minAvailable": 1}, pod={"nodeName": A})
+    sim.run(30)
+    end()
+    assert "PodDisruptionBudget default/late" in sim.comes_to_rest("Blocked")
+    assert (sim.deletes, sim.nodes[A]["spec"].get("unschedulable")) == ([], None)

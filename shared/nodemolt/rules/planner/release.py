@@ -102,10 +102,9 @@ def _cannot_go(victim: Victim, machine: Machine, census: Census) -> bool:
         return False
     if victim.why is Leaving.STALE and hold_on(victim, machine, census):
         return True
-    if not census.is_stopping:
-        return False
-    is_stuck = victim.why is Leaving.STALE and stuck(victim, machine, census) is not None
-    return is_stuck or census.must_serve(victim)
+    if victim.why is not Leaving.FAILED and stuck(victim, machine, census):
+        return True  # It has pods again, and they cannot leave.
+    return census.is_stopping and census.must_serve(victim)
 
 
 def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -> StuckDrain | None:
