@@ -34,9 +34,13 @@ def operating(reconcile):
 
 def test_data_and_unowned_pods_hold_their_nodes_through_a_restart(sandbox):
     api, workloads = sandbox.api, sandbox.workloads
-    pool = sandbox.add_pool(size=7, spec={"maxSurge": 1})
-    local, pinned, assigned, stateful, unowned, dormant, free = pool.nodes
-    for node in (stateful, free):  # A preference is ignored until the scheduler knows the node.
+    pool = sandbox.add_pool(size=8, spec={"maxSurge": 1})
+    local, pinned, assigned, stateful, unowned, dormant, alone, free = pool.nodes
+    for node in (
+        stateful,
+        alone,
+        free,
+    ):  # A preference is ignored until the scheduler knows the node.
         workloads.bare_pod(f"probe-{node}", spec={"nodeSelector": {HOSTNAME: node}})
         sandbox.settle()
         api.delete(PODS, f"probe-{node}", "default", grace=0)
@@ -47,15 +51,16 @@ def test_data_and_unowned_pods_hold_their_nodes_through_a_restart(sandbox):
     workloads.stateful_set("stateful", 1, prefer_node=stateful, spec=data)
     workloads.stateful_set("dormant", 0, spec={"nodeSelector": {HOSTNAME: dormant}, **data})
     workloads.bare_pod("lonely", spec={"nodeName": unowned})
-    workloads.deployment("cache", 1, prefer_node=free, spec=data)
+    workloads.deployment("alone", 1, prefer_node=alone, spec=data)
+    workloads.deployment("cache", 2, prefer_node=free, spec=data)
     sandbox.start()
     assert node_of(workloads.pods("stateful")[0]) == stateful
-    held = dict.fromkeys((local, pinned, assigned, stateful, dormant), "LocalVolume")
+    held = dict.fromkeys((local, pinned, assigned, stateful, dormant, alone), "LocalVolume")
     held[unowned] = "UnownedPod"
 
     pool.set_image("ubuntu-2")
-    sandbox.wait_for(lambda: pool.phase == "Blocked" and reasons(pool) == held, "six held nodes")
-    sandbox.wait_for(lambda: len(pool.nodes) == 8 and reasons(pool) == held, "their spare")
+    sandbox.wait_for(lambda: pool.phase == "Blocked" and reasons(pool) == held, "seven held nodes")
+    sandbox.wait_for(lambda: len(pool.nodes) == 9 and reasons(pool) == held, "their spare")
     restarted = {app: workloads.pods(app)[0]["metadata"] for app in ("db", "pinned")}
     for metadata in restarted.values():
         api.delete(PODS, metadata["name"], "default")
@@ -67,9 +72,9 @@ def test_data_and_unowned_pods_hold_their_nodes_through_a_restart(sandbox):
             ),
             f"{app} to be back",
         )
-    sandbox.wait_for(lambda: pool.phase == "Blocked" and reasons(pool) == held, "the same six")
+    sandbox.wait_for(lambda: pool.phase == "Blocked" and reasons(pool) == held, "the same seven")
     assert {vm.node_name for vm in pool.vms if vm.image_name == "ubuntu-1"} == set(held)
-    assert [app for app, *_ in removals(sandbox)] == ["cache"]
+    assert {app for app, *_ in removals(sandbox)} == {"cache"}
     assert sandbox.verdict() == []
 
 
