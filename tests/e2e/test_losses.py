@@ -36,11 +36,8 @@ def test_data_and_unowned_pods_hold_their_nodes_through_a_restart(sandbox):
     api, workloads = sandbox.api, sandbox.workloads
     pool = sandbox.add_pool(size=8, spec={"maxSurge": 1})
     local, pinned, assigned, stateful, unowned, dormant, alone, free = pool.nodes
-    for node in (
-        stateful,
-        alone,
-        free,
-    ):  # A preference is ignored until the scheduler knows the node.
+    # A preference is ignored until the scheduler knows the node.
+    for node in (stateful, alone, free):
         workloads.bare_pod(f"probe-{node}", spec={"nodeSelector": {HOSTNAME: node}})
         sandbox.settle()
         api.delete(PODS, f"probe-{node}", "default", grace=0)
@@ -55,6 +52,8 @@ def test_data_and_unowned_pods_hold_their_nodes_through_a_restart(sandbox):
     workloads.deployment("cache", 2, prefer_node=free, spec=data)
     sandbox.start()
     assert node_of(workloads.pods("stateful")[0]) == stateful
+    to_move = ["cache" for pod in workloads.pods("cache") if node_of(pod) == free]
+    assert to_move
     held = dict.fromkeys((local, pinned, assigned, stateful, dormant, alone), "LocalVolume")
     held[unowned] = "UnownedPod"
 
@@ -74,7 +73,7 @@ def test_data_and_unowned_pods_hold_their_nodes_through_a_restart(sandbox):
         )
     sandbox.wait_for(lambda: pool.phase == "Blocked" and reasons(pool) == held, "the same seven")
     assert {vm.node_name for vm in pool.vms if vm.image_name == "ubuntu-1"} == set(held)
-    assert {app for app, *_ in removals(sandbox)} == {"cache"}
+    assert [app for app, *_ in removals(sandbox)] == to_move
     assert sandbox.verdict() == []
 
 
