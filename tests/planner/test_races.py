@@ -134,6 +134,20 @@ def test_a_stray_learner_goes_though_a_dead_node_of_another_pool_shows_its_addre
     assert (type(write), write.member) == (RemoveMember, stray)
 
 
+@pytest.mark.parametrize("is_older", [True, False])
+def test_a_spare_with_a_deleted_vms_address_does_not_take_its_dead_member(scene, is_older):
+    dead = Member(id="9", name="elsewhere", peer_hosts=("10.0.0.9",), trouble="is down")
+    scene.add("d", image="old")
+    make_control_plane(scene, dead)
+    scene.add("s")
+    scene.node("s", addresses=("10.0.0.9",), created=LONG_AGO)
+    scene.cordon("s", Phase.EMPTY)
+    members = ("1", "2", "3", "4", *(["9"] if is_older else []))
+    failed = victim(Drained, "s", why=Leaving.FAILED)
+    scene.remember(failed, Withdrawn(joining_since=LONG_AGO), members=members)
+    assert isinstance(scene.decide().write, RemoveMember) != is_older
+
+
 def test_a_host_directory_still_holds_its_vm_after_the_node_has_registered_again(scene):
     directory = HostDirectory("shop", Owner("apps/v1", "StatefulSet", "db"), "/data")
     scene.controller = lambda *_: True

@@ -57,7 +57,7 @@ def why_not_remove(machine: Machine, census: Census) -> Cause | None:
 
 
 def members_going_with(machine: Machine, etcd: Etcd, census: Census) -> list[Member]:
-    going = members_of(machine, etcd)
+    going = members_of(machine, etcd, census.ledger)
     if going or machine.node or could_be_joining(etcd, census, but=machine):
         return going
     # A VM that never had a Node has no known address, so it owns whatever came with its surge.
@@ -69,11 +69,14 @@ def came_with_us(member: Member, census: Census) -> bool:
     return bool(before) and member.id not in before
 
 
+def is_in_pool(member: Member, census: Census) -> bool:
+    return any(belongs_to(member, each, census.ledger) for each in census.machines.values())
+
+
 def has_no_vm(member: Member, census: Census) -> bool:
     """Whether it belongs to no VM of this pool, and to no node of another."""
-    in_pool = any(belongs_to(member, machine) for machine in census.machines.values())
     known_as = (member.name.lower(), *member.peer_hosts)
-    return not in_pool and census.snapshot.other_hosts.isdisjoint(known_as)
+    return not is_in_pool(member, census) and census.snapshot.other_hosts.isdisjoint(known_as)
 
 
 def unowned(members: Sequence[Member], census: Census) -> list[Member]:
@@ -92,7 +95,7 @@ def could_be_joining(etcd: Etcd, census: Census, but: Machine | None = None) -> 
         machine.name
         for machine in census.machines.values()
         if machine is not but
-        and not (machine.node or machine.never_ran or members_of(machine, etcd))
+        and not (machine.node or machine.never_ran or members_of(machine, etcd, census.ledger))
     ]
 
 
@@ -149,7 +152,7 @@ def _staying(census: Census, leaving: Machine | None, etcd: Etcd | None) -> list
     def is_going(machine: Machine) -> bool:
         if machine is leaving or machine.uid in census.victims:
             return True
-        has_place = bool(members_of(machine, etcd)) if etcd else machine.is_healthy
+        has_place = bool(members_of(machine, etcd, census.ledger)) if etcd else machine.is_healthy
         return bool(machine.stale) and not has_place
 
     going = {machine.name for machine in census.machines.values() if is_going(machine)}

@@ -74,7 +74,7 @@ def note_joins(census: Census) -> Ledger:
     for uid, machine in census.machines.items():
         # kubeadm gives a Node its role after the promotion, as the last write of a join.
         has_role = machine.node is not None and machine.node.is_control_plane
-        members = members_of(machine, etcd)
+        members = members_of(machine, etcd, census.ledger)
         # The role can come just as we remove the member. An older Node's role is another VM's.
         is_its_own = machine.node is not None and census.fitness.was_born_in_rollout(machine.node)
         if has_role and is_its_own and not members and uid in census.victims:
@@ -102,7 +102,7 @@ def keep_last_voter(census: Census) -> Ledger:
 
 def holds_last_voter(machine: Machine, census: Census) -> bool:
     etcd = managed_etcd(census)
-    return etcd is not None and all(belongs_to(member, machine) for member in etcd.voters)
+    return etcd is not None and all(belongs_to(m, machine, census.ledger) for m in etcd.voters)
 
 
 def why_kept(machine: Machine, census: Census) -> Cause | None:

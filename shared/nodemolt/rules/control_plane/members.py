@@ -5,6 +5,7 @@ from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.control_plane.state import APISERVER, Etcd, Member
 from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.snapshot import Snapshot
+from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.phrases import some
 from nodemolt.rules.wait import SpareWait, Wait
 
@@ -20,15 +21,20 @@ def runs_on(member: Member, node: Node) -> bool:
     return member.name.lower() == node.name or any(host in known_as for host in member.peer_hosts)
 
 
-def belongs_to(member: Member, machine: Machine) -> bool:
+def belongs_to(member: Member, machine: Machine, ledger: Ledger) -> bool:
+    """A spare can get the address of a deleted VM, whose member is still listed."""
+    is_spare = machine.uid in ledger.spares or machine.uid in ledger.withdrawn
+    is_older = is_spare and machine.uid not in ledger.joined and member.id in ledger.members
+    if is_older and member.trouble and member.name.lower() != machine.name:
+        return False
     if machine.node:
         return runs_on(member, machine.node)
     hostname = machine.instance.hostname
     return bool(hostname) and hostname in (member.name.lower(), *member.peer_hosts)
 
 
-def members_of(machine: Machine, etcd: Etcd) -> list[Member]:
-    return [member for member in etcd.members if belongs_to(member, machine)]
+def members_of(machine: Machine, etcd: Etcd, ledger: Ledger) -> list[Member]:
+    return [member for member in etcd.members if belongs_to(member, machine, ledger)]
 
 
 def why_not_member(machine: Machine, snapshot: Snapshot) -> Wait[SpareWait] | None:
@@ -39,7 +45,7 @@ def why_not_member(machine: Machine, snapshot: Snapshot) -> Wait[SpareWait] | No
         if isinstance(etcd, Cause):
             unread = f"cannot be checked. {etcd.message.rstrip('.')}"
             return Wait(SpareWait.ETCD, Cause("EtcdUnreadable", unread))
-        if not (members := members_of(machine, etcd)):
+        if not (members := members_of(machine, etcd, snapshot.ledger)):
             return _not_yet("is not an etcd member")
         if not any(member.is_healthy_voter for member in members):
             state = "is still a learner" if members[0].is_learner else members[0].trouble

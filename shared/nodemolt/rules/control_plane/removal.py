@@ -6,7 +6,7 @@ from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.control_plane import health, lone_member
-from nodemolt.rules.control_plane.members import belongs_to, members_of
+from nodemolt.rules.control_plane.members import members_of, runs_on
 from nodemolt.rules.control_plane.state import Etcd, Member
 from nodemolt.rules.ledger.intents import Accepted, Intent, Recorded, Refused, may_arrive
 from nodemolt.rules.ledger.ledger import Ledger
@@ -56,7 +56,7 @@ def note_outgoing(census: Census) -> Ledger:
     kept, condemned = set(ledger.outgoing), _without_vms(ledger.condemned, etcd, census)
     for victim in ledger.deleting:
         if machine := census.machines.get(victim.uid):
-            ids = {member.id for member in members_of(machine, etcd)}
+            ids = {member.id for member in members_of(machine, etcd, census.ledger)}
             condemned |= ids
             # A node can join, or be uncordoned, after its delete was sent.
             is_idle = machine.node is None or machine.node.cordoned
@@ -70,7 +70,7 @@ def _without_vms(ids: Collection[str], etcd: Etcd, census: Census) -> set[str]:
     return {
         member.id
         for member in etcd.members
-        if member.id in ids and not any(belongs_to(member, m) for m in census.machines.values())
+        if member.id in ids and not health.is_in_pool(member, census)
     }
 
 
@@ -158,7 +158,7 @@ def _has_departed(member: Member, census: Census) -> bool:
     """It goes by the name, since a dead Node of any pool may still show the member's address."""
     name, snapshot = member.name.lower(), census.snapshot
     in_use = {*snapshot.other_hosts, *(node.name for node in snapshot.nodes)}
-    has_vm = any(belongs_to(member, machine) for machine in census.machines.values())
+    has_vm = health.is_in_pool(member, census)
     return name in census.ledger.departed and not (has_vm or name in in_use)
 
 
@@ -172,9 +172,7 @@ def _remove(member: Member, etcd: Etcd, machines: Iterable[Machine]) -> ControlP
     others = [each for each in etcd.members if each != member and each.is_healthy_voter]
     if member.is_leader:
         # A member that is staying is preferred, so that the leader moves once in a rollout.
-        stale = [machine for machine in machines if machine.stale]
-        successor = min(
-            others, key=lambda each: any(belongs_to(each, machine) for machine in stale)
-        )
+        stale = [machine.node for machine in machines if machine.stale and machine.node]
+        successor = min(others, key=lambda each: any(runs_on(each, node) for node in stale))
         return MoveLeader(member, successor)
     return RemoveMember(member, next((each for each in others if each.is_leader), others[0]))
