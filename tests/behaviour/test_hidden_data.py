@@ -1,8 +1,18 @@
 """Data that the pods on a node do not show, or that our own spare would make them leave."""
 
+import json
+
 import pytest
 
-from nodemolt.cluster.api import NODES, PODS, REPLICA_SETS, STATEFUL_SETS, VOLUMES
+from nodemolt.cluster.api import (
+    CONFIG_MAPS,
+    NODES,
+    PODS,
+    REPLICA_SETS,
+    ROLLOUTS,
+    STATEFUL_SETS,
+    VOLUMES,
+)
 from nodemolt_lab.kube.objects import HOSTNAME, ZONE
 from nodemolt_lab.memory import (
     add_daemon_set,
@@ -12,7 +22,7 @@ from nodemolt_lab.memory import (
 )
 from nodemolt_lab.memory.operators import keep_storage_managers
 from nodemolt_lab.simulation import Flaw
-from tests.behaviour.bed import A, B
+from tests.behaviour.bed import BRISK, SWEEP, A, B
 from tests.behaviour.test_data import CLAIM, DISCARD, VOLUME, add_idle_volume, pinned_to, stays
 
 
@@ -43,6 +53,56 @@ def test_a_directory_holds_its_node_after_its_pod_has_restarted_elsewhere(sim, w
     else:
         sim.api.delete(STATEFUL_SETS, "db", "default")
     sim.complete(2)
+
+
+def draw_away(sim):
+    sim.start(2)
+    with sim.placing_on(B):
+        add_stateful_set(sim.api, "db", zones=[""], pod=writing_to("/srv/db"))
+    sim.new_image()
+    sim.add_pool("other", 1, managed=False)
+    sim.run(20)
+    sim.api.delete(PODS, "db-0", "default")
+    stays(sim, B, "LocalVolume", "/srv/db")
+    assert sim.pods("db")[0]["spec"]["nodeName"] == "other000000"
+
+
+def make_the_rollout_anew(sim):
+    sim.delete_rollout()
+    sim.run_until(lambda: not sim.api.get(ROLLOUTS, "workers"))
+    sim.add_rollout(sim.pool, BRISK)
+
+
+def abort(sim):
+    order = {"image": sim.status["targetImage"]}
+    sim.edit_rollout(annotations={"nodemolt.dev/aborted": json.dumps(order)})
+
+
+def go_back(sim):
+    sim.set_image(1)
+    sim.run_until_phase("UpToDate", 3600)
+
+
+@pytest.mark.parametrize("end", [make_the_rollout_anew, abort, go_back])
+def test_a_directory_that_its_pod_has_left_holds_its_node_in_the_next_rollout(sim, end):
+    draw_away(sim)
+    for image in (3, 4) if end is make_the_rollout_anew else (3,):
+        end(sim)
+        sim.run(5 * SWEEP)
+        sim.set_image(image)
+        sim.run(1800)
+        assert "/srv/db" in sim.entry(B)["message"]
+    sim.api.patch(NODES, B, DISCARD)
+    sim.run_until(lambda: not sim.vm(B))
+
+
+def test_a_damaged_note_of_directories_is_named_and_no_vm_goes(sim):
+    draw_away(sim)
+    make_the_rollout_anew(sim)
+    [kept] = [each for each in sim.cluster.objects(CONFIG_MAPS) if "data" in each]
+    sim.api.replace(CONFIG_MAPS, kept | {"data": {"directories.json": "["}})
+    assert kept["metadata"]["name"] in sim.comes_to_rest("Blocked")
+    assert sim.vm(B)
 
 
 def test_a_daemon_set_that_reads_a_volume_does_not_speak_for_it(sim):

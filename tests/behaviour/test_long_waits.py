@@ -19,7 +19,7 @@ def test_one_long_job_does_not_keep_the_nodes_whose_jobs_have_ended(sim):
         run_job(sim, f"short-{node}", 300, {"nodeName": node})
     sim.new_image()
     sim.run(HOUR)
-    assert (names(sim.deletes), sim.cordoned()) == ([B, C, D], [A])
+    assert (sorted(names(sim.deletes)), sim.cordoned()) == ([B, C, D], [A])
     finish(sim, "long")
     sim.complete(4)
 

@@ -8,7 +8,7 @@ from nodemolt.plain_json import Json
 from nodemolt_lab.audit.deletion import is_dead
 from nodemolt_lab.audit.facts import Broken
 from nodemolt_lab.audit.moment import Moment
-from nodemolt_lab.audit.nodes import STALE_LABEL, annotation, discards_data, marks
+from nodemolt_lab.audit.nodes import annotation, discards_data
 from nodemolt_lab.audit.pools import VmRecord
 from nodemolt_lab.audit.workloads import PodRecord, Workloads
 from nodemolt_lab.kube.objects import HOSTNAME, claims_of, is_terminating
@@ -77,8 +77,7 @@ def note_host_data(moment: Moment, record: VmRecord) -> None:
         p for p in moment.workloads.on(record.node.name) if p.bound_at < moment.reads.of("nodes")
     )
     found = [pod for pod in seen if any(_host_data(moment, record, pod))]
-    still_stale = record.node.object and STALE_LABEL in marks(record.node.object)
-    record.pods_with_data = [*(record.pods_with_data if still_stale else ()), *found]
+    record.pods_with_data = [*record.pods_with_data, *found]
     tied = (*_of_templates(moment, record), *_volumes(moment, record))
     record.tied_data = [each.name for each in tied]
 

@@ -8,6 +8,7 @@ from nodemolt import log
 from nodemolt.clouds.cloud import Accepted, Throttled
 from nodemolt.cluster import ducklett
 from nodemolt.cluster.api import Api
+from nodemolt.cluster.directories import keep_directories
 from nodemolt.cluster.eviction import evict
 from nodemolt.cluster.lease import Lease
 from nodemolt.cluster.nodes import NodeReader, delete_node, edit_node
@@ -169,6 +170,8 @@ class PoolRun:
         self._lease.keep()
         if plan.unwound:
             self._take_back(plan, snapshot)
+            if plan.ledger.directories:
+                keep_directories(self._api, snapshot.pool_key, plan.ledger.directories)
             set_finalizer(self._api, self._record.rollout, present=False)
             self._record.note_unwound(plan, snapshot)
             return

@@ -75,7 +75,7 @@ rules:
     verbs: [get, create, update]
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, create, update]  # Each pool's history
+    verbs: [get, create, update]  # Each pool's history, and where its pods left data
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -67,7 +67,7 @@ class Leftover(Stored, frozen=True, kw_only=True):
 
 
 class Directories(Stored, frozen=True, kw_only=True):
-    """A copy of the host directories in a Node's marks, which go if someone deletes that Node."""
+    """A copy of the host directories in a Node's marks, for when those or that Node have gone."""
 
     node_uid: str
     paths: tuple[HostDirectory, ...]

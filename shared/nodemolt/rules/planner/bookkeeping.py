@@ -56,7 +56,6 @@ def keep_books(census: Census) -> Ledger:
         usual_taints=(),
         unmet=(),
         displaced=(),
-        directories={},
         quickest_delete=None,
         surge_backoff=None,
         write_backoff=ledger.write_backoff if ledger.kubeadm_had else None,
@@ -87,7 +86,10 @@ def _last_proven(census: Census) -> str | None:
 
 
 def _directories(census: Census) -> Iterator[tuple[str, Directories]]:
+    """They outlast the rollout, since a pod that our taint drew away does not come back."""
     copies = census.ledger.directories
+    if len(census.machines) < census.pool.capacity:  # A VM that one list lacks may not be gone.
+        yield from (each for each in copies.items() if each[0] not in census.machines)
     for uid, machine in census.machines.items():
         if machine.node and (marked := ours(machine.node).directories):
             yield uid, Directories(node_uid=machine.node.uid, paths=marked)

@@ -52,7 +52,9 @@ def stale_nodes(snapshot: Snapshot) -> list[Node]:
     aborted = snapshot.aborted and snapshot.aborted.covers(snapshot.pool.image)
     if aborted or refusal(census):
         return []
-    return [machine.node for machine in census.stale if machine.node and not machine.is_doomed]
+    # The label alone would say that the node has no directories left.
+    plain = (each for each in census.stale if each.uid not in census.ledger.directories)
+    return [machine.node for machine in plain if machine.node and not machine.is_doomed]
 
 
 def provisional_phases(census: Census, candidates: Candidates) -> dict[str, Phase]:
