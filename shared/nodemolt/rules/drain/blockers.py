@@ -65,7 +65,7 @@ def blocker(
     if policy.on_timeout == "wait" and (held_back := _held_back(left, snapshot)):
         return held_back
     if stuck.waited_for is DrainWait.SCHEDULER:
-        return _still_no_room(stuck, snapshot)
+        return still_no_room(stuck, snapshot)
     # A drain that a hidden blocker stopped is tried again after as long as it was stuck.
     visible = stuck.waited_for is DrainWait.VISIBLE_BLOCKER and policy.on_timeout == "wait"
     if not visible and snapshot.now < stuck.at + policy.timeout:
@@ -131,7 +131,7 @@ def no_room_twice(node: Node, stuck: Iterable[StuckDrain], snapshot: Snapshot) -
     tries = [
         (each, cause)
         for each in stuck
-        if each.waited_for is DrainWait.SCHEDULER and (cause := _still_no_room(each, snapshot))
+        if each.waited_for is DrainWait.SCHEDULER and (cause := still_no_room(each, snapshot))
     ]
     for pod, *_ in remaining(node, snapshot.policy.drain, snapshot.workloads) if tries[1:] else ():
         if (causes := [cause for each, cause in tries if each.was_held_by(pod.workload)])[1:]:
@@ -139,7 +139,7 @@ def no_room_twice(node: Node, stuck: Iterable[StuckDrain], snapshot: Snapshot) -
     return None
 
 
-def _still_no_room(stuck: StuckDrain, snapshot: Snapshot) -> Cause | None:
+def still_no_room(stuck: StuckDrain, snapshot: Snapshot) -> Cause | None:
     """The Pending pod came back to the node, so only another drain can show a change."""
     again = stuck.at + _ROOM_MAY_COME_IN * 2 ** min(stuck.times - 1, 5)
     if snapshot.now >= again or (stuck.times == 1 and _node_was_added(stuck, snapshot)):

@@ -1,7 +1,7 @@
-"""In a full cluster, a Pending pod can take the place to which an evicted one would return."""
+"""Whether a full cluster has room for the pods of a node, and a way back for those that lack it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.drain.destination import fits_any, goes_with
@@ -12,17 +12,12 @@ from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.quantities import quantity
 from nodemolt.rules.facts.snapshot import Snapshot, Workloads
+from nodemolt.rules.ledger.states import Baseline
 
 
 def no_way_back(node: Node, snapshot: Snapshot) -> Cause | None:
     """One of its pods has no room elsewhere, and a Pending one waits for the room that it has."""
-    workloads, policy = snapshot.workloads, snapshot.policy.drain
-    moving = [
-        pod
-        for pod, action, _, _ in remaining(node, policy, workloads)
-        if action is Action.EVICT and pod.ready and pod.requests
-        if pod.owner and pod.has_usual_scheduler
-    ]
+    workloads, moving = snapshot.workloads, _moving(node, snapshot)
     waiting = [
         each
         for each in (workloads.unscheduled_pods(node.name) if moving else ())
@@ -32,20 +27,61 @@ def no_way_back(node: Node, snapshot: Snapshot) -> Cause | None:
     rivals = {pod.uid: _rival_of(pod, waiting, workloads) for pod in moving}
     if not any(rivals.values()):
         return None
-    # The newest nodes are the likeliest to have room.
-    others = [each for each in workloads.all_nodes() if each.ready and each.uid != node.uid]
-    others.sort(key=lambda each: each.created, reverse=True)
-    given: dict[str, list[Pod]] = defaultdict(list)
-    for pod in moving:
-        if home := next((e for e in others if _has_room(e, pod, given[e.uid], workloads)), None):
-            given[home.uid].append(pod)
-        elif (rival := rivals[pod.uid]) and not (
-            needs_handover(pod, policy, workloads) or goes_with(node, pod, workloads)
-        ):
+    for pod in _without_room(moving, node, (), snapshot):
+        if rival := rivals[pod.uid]:
             stays = f"Pod {pod} has no room on another node, and {rival.name} would take its place."
             remedy = f"Or give {pod.name} a higher priority."
             return Cause(UNSCHEDULABLE, f"{stays} {pending(rival).message} {remedy}")
     return None
+
+
+def has_the_only_room(
+    node: Node, returning: Sequence[Node], moved: Sequence[Baseline], snapshot: Snapshot
+) -> Cause | None:
+    """No new node takes this one's place, and a pod that is needed has no room elsewhere."""
+    needed = [pod for pod in _moving(node, snapshot) if _is_needed(pod, moved, snapshot.workloads)]
+    for pod in _without_room(needed, node, returning, snapshot) if needed else ():
+        return Cause(
+            "NowhereToGo",
+            f"Pod {pod} has no room on another node. Make room for it, or cordon {node.name} and "
+            "delete the pod.",
+        )
+    return None
+
+
+def _is_needed(pod: Pod, moved: Sequence[Baseline], workloads: Workloads) -> bool:
+    """Without it, its workload would be down, or smaller than before we moved it."""
+    assert pod.owner
+    if pod.is_meant_to_end:
+        return False
+    ready = sum(each.ready for each in workloads.workload(pod.namespace, pod.owner).pods)
+    same = (e for e in moved if (e.namespace, e.name) == (pod.namespace, pod.owner.name))
+    return ready == 1 or any(pod.created >= e.newest and ready <= e.ready for e in same)
+
+
+def _moving(node: Node, snapshot: Snapshot) -> list[Pod]:
+    return [
+        pod
+        for pod, action, _, _ in remaining(node, snapshot.policy.drain, snapshot.workloads)
+        if action is Action.EVICT and pod.ready and pod.requests
+        if pod.owner and pod.has_usual_scheduler
+    ]
+
+
+def _without_room(
+    pods: Sequence[Pod], node: Node, returning: Sequence[Node], snapshot: Snapshot
+) -> Iterator[Pod]:
+    """A pod that is handed over keeps its place until it has another, so it is left out."""
+    workloads, policy = snapshot.workloads, snapshot.policy.drain
+    others = [e for e in workloads.all_nodes() if e.ready and not e.cordoned and e.uid != node.uid]
+    # The newest nodes are the likeliest to have room.
+    others = [*returning, *sorted(others, key=lambda each: each.created, reverse=True)]
+    given: dict[str, list[Pod]] = defaultdict(list)
+    for pod in pods:
+        if home := next((e for e in others if _has_room(e, pod, given[e.uid], workloads)), None):
+            given[home.uid].append(pod)
+        elif not (needs_handover(pod, policy, workloads) or goes_with(node, pod, workloads)):
+            yield pod
 
 
 def _rival_of(pod: Pod, waiting: Sequence[Pod], workloads: Workloads) -> Pod | None:
@@ -60,7 +96,7 @@ def _rival_of(pod: Pod, waiting: Sequence[Pod], workloads: Workloads) -> Pod | N
 
 def _has_room(node: Node, pod: Pod, given: Sequence[Pod], workloads: Workloads) -> bool:
     """It can preempt the pods of a lower priority."""
-    if node.cordoned or not fits_any(pod, [node], workloads):
+    if not fits_any(pod, [node], workloads):
         return False
     there = (*workloads.cached_pods_on(node.name), *given)
     firm = [each for each in there if each.priority >= pod.priority and not each.is_finished]

@@ -11,6 +11,7 @@ from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.blockers import (
     blocker,
     no_room_twice,
+    still_no_room,
     why_last,
     zone_blocker,
     zone_bound_pods,
@@ -25,12 +26,12 @@ from nodemolt.rules.drain.holds import (
 )
 from nodemolt.rules.drain.pace import CLOCKS_DIFFER
 from nodemolt.rules.drain.record import has_begun
-from nodemolt.rules.drain.room import no_way_back
+from nodemolt.rules.drain.room import has_the_only_room, no_way_back
 from nodemolt.rules.facts.nodes import Node, Phase
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.hooks.drains import failed_hook
 from nodemolt.rules.marks import asks_for_replacement
-from nodemolt.rules.wait import NodeWait, Wait
+from nodemolt.rules.wait import DrainWait, NodeWait, Wait
 
 MOST_BLOCKED = 50
 """How many blocked nodes we follow and list."""
@@ -272,11 +273,20 @@ def strands_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause |
 
 def needed_by_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause | None:
     """One of its pods could run neither on another usable node, nor on those `returning`."""
-    if not (machine.node and machine.is_serving):
+    stuck = census.ledger.stuck.get(machine.uid)
+    was_tried = stuck and stuck.waited_for is DrainWait.SCHEDULER and machine.is_healthy
+    if stuck and was_tried and not returning and (full := still_no_room(stuck, census.snapshot)):
+        return full
+    if not machine.is_serving:
         return None
-    return strands_a_pod(machine, census, *returning) or fits_no_other(
-        machine.node, _peers(machine, census, *returning), census.snapshot
-    )
+    return strands_a_pod(machine, census, *returning) or _only_home(machine, census, *returning)
+
+
+def _only_home(machine: Machine, census: Census, *returning: Node) -> Cause | None:
+    node, snapshot = machine.node, census.snapshot
+    assert node
+    misfit = fits_no_other(node, _peers(machine, census, *returning), snapshot)
+    return misfit or has_the_only_room(node, returning, census.ledger.unmet, snapshot)
 
 
 def _peers(machine: Machine, census: Census, *returning: Node) -> list[Node]:
@@ -293,7 +303,7 @@ def bound_pods(machine: Machine, census: Census) -> list[Pod]:
 def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None:
     """A spare's pods may go to any other node, and a stale node's must fit a new one."""
     if machine.uid in census.spares:
-        return fits_no_other(node, _peers(machine, census), census.snapshot)
+        return _only_home(machine, census)
     if not machine.stale or census.is_stopping:
         return None
     # A spare is a home only if a blocked pool keeps it, or each surge would end the same way.

@@ -51,6 +51,9 @@ def release_victims(census: Census) -> Ledger:
             continue
         # A failed machine is wanted back only if it serves and the pool cannot do without it.
         if victim.why is Leaving.FAILED and not census.must_serve(victim):
+            if _kept_too_long(victim, machine, census):
+                full = _stuck_drain(victim, machine, machine.node, census)
+                ledger = _release_as_it_was(ledger, victim, census, full)
             continue
         stuck_drain = _stuck_drain(victim, machine, machine.node, census)
         if stuck_drain or _is_wanted_back(victim, machine, census, ledger, short):
@@ -78,10 +81,18 @@ def keep_what_cannot_go(census: Census) -> Ledger:
             continue
         if not (census.is_stopping or (victim.why is Leaving.SURPLUS and not machine.stale)):
             continue
-        ledger = moves.release(ledger, victim, census.now)
-        if victim.why is Leaving.FAILED and (was := census.ledger.withdrawn.get(victim.uid)):
-            failed = moves.spare_after(ledger.spares[victim.uid], FAIL, was.joining_since)
-            ledger = moves.with_spares(ledger, failed)
+        ledger = _release_as_it_was(ledger, victim, census)
+    return ledger
+
+
+def _release_as_it_was(
+    ledger: Ledger, victim: Victim, census: Census, stuck: StuckDrain | None = None
+) -> Ledger:
+    """A spare that had failed gets no second try, and is not counted as a failure again."""
+    ledger = moves.release(ledger, victim, census.now, stuck)
+    if victim.why is Leaving.FAILED and (was := census.ledger.withdrawn.get(victim.uid)):
+        failed = moves.spare_after(ledger.spares[victim.uid], FAIL, was.joining_since)
+        return moves.with_spares(ledger, failed)
     return ledger
 
 
@@ -133,10 +144,13 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
 
 def _kept_too_long(victim: Victim, machine: Machine, census: Census) -> Wait[DrainWait] | None:
     """The image was not to blame, or the rollout would have halted. Its pods may come back here."""
-    proof = proof_of(victim, census)
-    if not (proof and is_overdue(proof, census)) or isinstance(proof, Soaking):
+    if proof := proof_of(victim, census):
+        is_late = is_overdue(proof, census) and not isinstance(proof, Soaking)
+        return why_kept(victim, machine, census) if is_late else None
+    record, wait = machine.node and drain_record(machine.node), why_kept(victim, machine, census)
+    if not (record and wait and wait.kind is DrainWait.SCHEDULER):
         return None
-    return why_kept(victim, machine, census)
+    return wait if census.now >= record.progress_at + census.policy.recovery_timeout else None
 
 
 def _work_in_the_way(victim: Victim, machine: Machine, node: Node, census: Census) -> list[Verdict]:

@@ -7,6 +7,8 @@ from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.blockers import budget_spent
 from nodemolt.rules.drain.budgets import budgets_asked
+from nodemolt.rules.drain.destination import fits_any
+from nodemolt.rules.drain.record import drain_record
 from nodemolt.rules.drain.successors import is_kept_out_by_spread, is_tied_to, lacks_a_disk_of
 from nodemolt.rules.drain.verdicts import Action, verdict
 from nodemolt.rules.facts.nodes import Node
@@ -14,10 +16,11 @@ from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.intents import may_arrive
 from nodemolt.rules.ledger.ledger import Ledger
-from nodemolt.rules.ledger.states import Baseline, Deleting, Drained, Proof, Victim
+from nodemolt.rules.ledger.states import Baseline, Deleting, Drained, Leaving, Proof, Victim
 from nodemolt.rules.proof import checks
 from nodemolt.rules.proof.workloads import (
     closed_gate,
+    has_no_node,
     lack,
     ran_elsewhere,
     runs_on_new_node,
@@ -29,6 +32,7 @@ from nodemolt.rules.wait import DrainWait, Wait
 _RETURNED_EVERY = timedelta(seconds=15)
 """The scheduler may put a pod on a bad node again, and this bounds how often it is sent on."""
 _FEWEST_RETURNS = 4
+_SUCCESSOR_MADE_IN = timedelta(seconds=30)
 
 
 def proof_of(victim: Victim, census: Census) -> Proof | None:
@@ -38,8 +42,11 @@ def proof_of(victim: Victim, census: Census) -> Proof | None:
 def why_kept(victim: Victim, machine: Machine, census: Census) -> Wait[DrainWait] | None:
     """Why an empty node's VM stays: it is the one place that its pods are known to run."""
     node, proof = machine.node, proof_of(victim, census)
-    if not (node and proof and machine.is_healthy and _can_be_kept(victim, machine, census)):
+    if not (node and machine.is_healthy and _can_be_kept(victim, machine, census)):
         return None
+    if proof is None:
+        is_due = victim.why is not Leaving.STALE and isinstance(victim, Drained)
+        return _left_without_a_node(node, census) if is_due else None
     is_canary = bool(proof.canary and proof.new_node and census.canaries_left)
     has_new_node = is_canary or any(not each.stale for each in census.usable.values())
     if proof.awaits_node or not has_new_node:
@@ -58,6 +65,20 @@ def why_kept(victim: Victim, machine: Machine, census: Census) -> Wait[DrainWait
     soaking = Cause("Soaking", f"The canary {proof.new_node} has yet to end its soak.")
     objection = next(map(checks.sentence, checks.objections(census)), None)
     return Wait(DrainWait.SUCCESSORS, objection or soaking)
+
+
+def _left_without_a_node(node: Node, census: Census) -> Wait[DrainWait] | None:
+    """A spare proves no image, so it stays only while a workload that left it has no node."""
+    record, workloads = drain_record(node), census.snapshot.workloads
+    has_just_emptied = record is not None and census.now < record.progress_at + _SUCCESSOR_MADE_IN
+    for baseline in (each for each in census.ledger.displaced if has_no_node(each, census)):
+        waiting = unready_successors(baseline, census)
+        if has_just_emptied and not waiting:
+            return Wait(DrainWait.SUCCESSORS, why_down(baseline, census))
+        free = (pod for pod in waiting if not _waits_for_it_to_go(pod, node, census))
+        if any(fits_any(pod, [node], workloads) for pod in free):
+            return Wait(DrainWait.SCHEDULER, why_down(baseline, census))
+    return None
 
 
 def keep_ways_back(census: Census) -> Ledger:

@@ -176,6 +176,12 @@ def unready_successors(baseline: Baseline, census: Census) -> list[Pod]:
     ]
 
 
+def has_no_node(baseline: Baseline, census: Census) -> bool:
+    """It is short of pods, and none of those that it has is on a node."""
+    pods = _live(_workload(baseline, census))
+    return not any(pod.node for pod in pods) and lack(baseline, census) is not None
+
+
 def has_left(baseline: Baseline, node: str, census: Census) -> bool:
     there = [pod for pod in _workload(baseline, census).pods if pod.node == node]
     return not there or any(pod.is_terminating for pod in there)
