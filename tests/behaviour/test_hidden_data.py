@@ -21,7 +21,7 @@ from nodemolt_lab.memory import (
     writing_to,
 )
 from nodemolt_lab.memory.operators import keep_storage_managers
-from nodemolt_lab.simulation import Flaw
+from nodemolt_lab.simulation import Flaw, Mishap, Trouble
 from tests.behaviour.bed import BRISK, SWEEP, A, B
 from tests.behaviour.test_data import CLAIM, DISCARD, VOLUME, add_idle_volume, pinned_to, stays
 
@@ -73,6 +73,13 @@ def make_the_rollout_anew(sim):
     sim.add_rollout(sim.pool, BRISK)
 
 
+def make_it_anew_while_the_cloud_refuses(sim):
+    go_back(sim)
+    mend = sim.fault(Mishap(Trouble.REFUSED, status=403), "read", times=10_000)
+    make_the_rollout_anew(sim)
+    mend()
+
+
 def abort(sim):
     order = {"image": sim.status["targetImage"]}
     sim.edit_rollout(annotations={"nodemolt.dev/aborted": json.dumps(order)})
@@ -83,7 +90,9 @@ def go_back(sim):
     sim.run_until_phase("UpToDate", 3600)
 
 
-@pytest.mark.parametrize("end", [make_the_rollout_anew, abort, go_back])
+@pytest.mark.parametrize(
+    "end", [make_the_rollout_anew, make_it_anew_while_the_cloud_refuses, abort, go_back]
+)
 def test_a_directory_that_its_pod_has_left_holds_its_node_in_the_next_rollout(sim, end):
     draw_away(sim)
     for image in (3, 4) if end is make_the_rollout_anew else (3,):

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from nodemolt.cluster.api import CONFIG_MAPS, PODS, ROLLOUTS
+from nodemolt.cluster.api import CONFIG_MAPS, NAMESPACE, PODS, ROLLOUTS, ApiError
 from nodemolt.cluster.client import Client
 from tests.cli.advised import CONTROL_PLANE, estate_on
 from tests.cli.conftest import rollout
@@ -99,3 +99,19 @@ def test_bad_input_is_named_and_a_broken_pool_hides_no_other(estate):
     ran = estate.run("plan")
     assert (ran.status, "gone: Scale set" in ran.err) == (1, True)
     assert r"Paused (\x1b[2J[red])" in ran.out
+
+
+def test_it_needs_no_right_to_read_the_config_maps_in_our_namespace(estate, monkeypatch):
+    estate.add_pool(size=2)
+    estate.add_image("next")
+    refused, get = [], Client.get
+
+    def limited(self, resource, name, namespace=None):
+        if (resource, namespace) == (CONFIG_MAPS, NAMESPACE):
+            refused.append(name)
+            raise ApiError(403, "Forbidden", "Not allowed.")
+        return get(self, resource, name, namespace)
+
+    monkeypatch.setattr(Client, "get", limited)
+    assert "2 of 2 nodes to replace" in estate.run("plan", "workers", "--image", "next").out
+    assert refused

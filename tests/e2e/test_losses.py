@@ -1,11 +1,20 @@
 """What holds a node, and what must not, with the real scheduler and controllers."""
 
+import shlex
 from contextlib import contextmanager, suppress
 from itertools import groupby
 
 import pytest
 
-from nodemolt.cluster.api import DEPLOYMENTS, NODES, PODS, STATEFUL_SETS, VOLUMES, ClusterError
+from nodemolt.cluster.api import (
+    DEPLOYMENTS,
+    NODES,
+    PODS,
+    ROLLOUTS,
+    STATEFUL_SETS,
+    VOLUMES,
+    ClusterError,
+)
 from nodemolt_lab.kube.objects import HOSTNAME, node_of
 from nodemolt_lab.memory import writing_to
 from nodemolt_lab.memory.operators import keep_a_primary, keep_storage_managers
@@ -114,6 +123,47 @@ def test_data_with_no_running_pod_holds_its_node_until_each_waiver_is_given(sand
     api.patch(NODES, dead, DISCARD)
     api.patch(VOLUMES, "data-queue-0", DISCARD)
     sandbox.wait_for(pool.is_rolled, "the pool to roll", seconds=200)
+
+
+@pytest.mark.long
+def test_the_command_that_the_status_gives_waives_a_directory_in_later_rollouts_too(sandbox):
+    pool = sandbox.add_pool(size=1)
+    sandbox.workloads.deployment("cache", 1, spec=writing_to("/srv/cache"))
+    sandbox.start()
+    pool.set_image("ubuntu-2")
+    command = message_for(sandbox, pool, "LocalVolume").rpartition("kubectl ")[2]
+    sandbox.control_plane.kubectl(*shlex.split(command))
+    wait_until_rolled(sandbox, pool)
+    pool.set_image("ubuntu-3")
+    wait_until_rolled(sandbox, pool)
+    assert [vm.image_name for vm in pool.vms] == ["ubuntu-3"]
+
+
+@pytest.mark.long
+def test_a_directory_that_its_pod_has_left_holds_its_node_under_a_new_node_rollout(sandbox):
+    api, workloads = sandbox.api, sandbox.workloads
+    pool = sandbox.add_pool(size=1, spec={"maxSurge": 0, "maxUnavailable": 1})
+    [old] = pool.nodes
+    workloads.stateful_set("db", 1, spec=writing_to("/srv/db"))
+    sandbox.settle()
+    sandbox.add_pool("Other", 1, opt_in=False)
+    sandbox.start()
+    pool.set_image("ubuntu-2")
+    message_for(sandbox, pool, "LocalVolume")
+    sandbox.wait_for(lambda: "/srv/db" in str(pool.nodes[old]["metadata"]), "the note")
+    sandbox.control_plane.kubectl("cordon", old)
+    api.delete(PODS, "db-0", "default")
+    sandbox.wait_for(lambda: {node_of(pod) for pod in workloads.pods("db")} - {old, ""}, "a move")
+    sandbox.control_plane.kubectl("uncordon", old)
+
+    body = {key: pool.rollout[key] for key in ("apiVersion", "kind", "spec")}
+    api.delete(ROLLOUTS, pool.name)
+    sandbox.wait_for(lambda: pool.phase is None, "the NodeRollout to go")
+    assert "nodemolt.dev/marks" not in pool.nodes[old]["metadata"].get("annotations", {})
+    api.create(ROLLOUTS, body | {"metadata": {"name": pool.name}})
+    assert "An earlier pod of StatefulSet default/db" in message_for(sandbox, pool, "LocalVolume")
+    api.patch(NODES, old, DISCARD)
+    wait_until_rolled(sandbox, pool)
 
 
 @pytest.mark.long

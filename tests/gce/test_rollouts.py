@@ -4,11 +4,11 @@ from itertools import count
 
 import pytest
 
-from nodemolt.cluster.api import NODES
+from nodemolt.cluster.api import NODES, PODS
 from nodemolt.cluster.history import read_history
 from nodemolt.cluster.rollouts import get_rollout
 from nodemolt_lab.clouds.compute.state import Actor
-from nodemolt_lab.memory import add_replica_set
+from nodemolt_lab.memory import add_replica_set, add_stateful_set, writing_to
 from nodemolt_lab.simulation import Mishap, Simulation, Trouble
 from nodemolt_lab.simulation.images import Flaw
 
@@ -277,3 +277,19 @@ def test_a_vm_on_the_groups_canary_version_stays_and_is_stale_only_without_it(si
     settings.canary = None
     sim.refresh_auditor()
     assert [each.check for each in sim.auditor.unsettled(sim.at)] == ["false UpToDate"]
+
+
+def test_a_recreated_vm_is_not_held_for_a_directory_on_its_old_disk():
+    with Google() as sim:
+        sim.add_pool(size=2, policy={"minReady": "0s", "canary": {"nodes": 0}} | IN_PLACE)
+        sim.run(20)
+        add_stateful_set(sim.api, "db", zones=[""], pod=writing_to("/srv/db"))
+        sim.run(20)
+        for image in (2, 3):
+            home = sim.api.get(PODS, "db-0", "default")["spec"]["nodeName"]
+            sim.set_image(image)
+            sim.run(1800)
+            assert [each["name"] for each in sim.status["nodes"]] == [home]
+            waiver = {"annotations": {"nodemolt.dev/discard-data": "true"}}
+            sim.api.patch(NODES, home, {"metadata": waiver})
+            sim.complete()

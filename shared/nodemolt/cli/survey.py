@@ -10,9 +10,11 @@ from nodemolt.clock import SystemClock
 from nodemolt.clouds.provider import clean
 from nodemolt.clouds.registry import Clouds
 from nodemolt.cluster.api import Api, ApiError
+from nodemolt.cluster.directories import kept_directories
 from nodemolt.cluster.handover import PATCH_PODS
 from nodemolt.cluster.rollouts import Rollout
 from nodemolt.rules.facts.snapshot import Snapshot
+from nodemolt.rules.ledger.ledger import Directories
 from nodemolt.steps.cloud_view import CloudView
 from nodemolt.steps.context import Context
 from nodemolt.steps.observe import observe
@@ -33,9 +35,19 @@ def survey(
     outside = OutsideReader(world, context_of(api), api, cloud).read(rollout) if world else None
     view = CloudView(cloud, context.clock)
     view.read()
-    snapshot = observe(context, api, rollout, view, outside=outside).snapshot
+    snapshot = observe(context, api, rollout, view, outside=outside, directories=_visible).snapshot
     # Where no NodeRollout has been applied, there may be no CRD to list.
     return snapshot if is_applied(rollout) else structs.replace(snapshot, neighbours=tuple)
+
+
+def _visible(api: Api, pool_key: str) -> dict[str, Directories]:
+    """A user may lack the right to read them. The steps, which act, never go on without them."""
+    try:
+        return kept_directories(api, pool_key)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return {}
 
 
 def as_the_functions(world: Context, rollout: Rollout) -> Context:

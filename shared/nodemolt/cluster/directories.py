@@ -19,7 +19,7 @@ def keep_directories(api: Api, pool_key: str, directories: Mapping[str, Director
     name, data = _name(pool_key), {_KEY: msgspec.json.encode(directories).decode()}
     if stored := api.get(CONFIG_MAPS, name, NAMESPACE):
         api.replace(CONFIG_MAPS, {**stored, "data": data})
-    else:
+    elif directories:
         api.create(CONFIG_MAPS, {"metadata": {"name": name, "namespace": NAMESPACE}, "data": data})
 
 

@@ -170,8 +170,7 @@ class PoolRun:
         self._lease.keep()
         if plan.unwound:
             self._take_back(plan, snapshot)
-            if plan.ledger.directories:
-                keep_directories(self._api, snapshot.pool_key, plan.ledger.directories)
+            keep_directories(self._api, snapshot.pool_key, plan.ledger.directories)
             set_finalizer(self._api, self._record.rollout, present=False)
             self._record.note_unwound(plan, snapshot)
             return

@@ -115,4 +115,7 @@ def _arrive_again(
         since=snapshot.now,
         on_target=instance.image == snapshot.pool.image,
     )
-    return replace(moves.add_spares(moves.write_off(ledger, victim), [spare]), write_backoff=None)
+    ledger = moves.add_spares(moves.write_off(ledger, victim), [spare])
+    # The VM keeps its uid, and has a new disk.
+    others = {uid: each for uid, each in ledger.directories.items() if uid != victim.uid}
+    return replace(ledger, write_backoff=None, directories=others)
