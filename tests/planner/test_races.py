@@ -144,7 +144,7 @@ def test_a_spare_with_a_deleted_vms_address_does_not_take_its_dead_member(scene,
     scene.cordon("s", Phase.EMPTY)
     members = ("1", "2", "3", "4", *(["9"] if is_older else []))
     failed = victim(Drained, "s", why=Leaving.FAILED)
-    scene.remember(failed, Withdrawn(joining_since=LONG_AGO), members=members)
+    scene.remember(failed, Withdrawn(joining_since=LONG_AGO), members=members, joined=("s",))
     assert isinstance(scene.decide().write, RemoveMember) != is_older
 
 

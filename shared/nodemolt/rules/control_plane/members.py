@@ -24,7 +24,7 @@ def runs_on(member: Member, node: Node) -> bool:
 def belongs_to(member: Member, machine: Machine, ledger: Ledger) -> bool:
     """A spare can get the address of a deleted VM, whose member is still listed."""
     is_spare = machine.uid in ledger.spares or machine.uid in ledger.withdrawn
-    is_older = is_spare and machine.uid not in ledger.joined and member.id in ledger.members
+    is_older = is_spare and member.id in ledger.members
     if is_older and member.trouble and member.name.lower() != machine.name:
         return False
     if machine.node:
