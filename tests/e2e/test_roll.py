@@ -82,3 +82,22 @@ def test_a_first_trial_needs_only_a_kubeconfig_and_a_sign_in(tmp_path):
         assert "Install the NodeRollout CRD" in said
         assert [vm.image_name for vm in pool.vms] == ["ubuntu-2"] * 2
         assert sandbox.workloads.fewest_ready["web"] == 1
+
+
+@pytest.mark.long
+def test_the_policy_can_be_edited_between_init_and_the_first_roll(tmp_path):
+    with (
+        ControlPlane() as plane,
+        Azurite() as azurite,
+        Sandbox(plane, azurite, tmp_path) as sandbox,
+    ):
+        pool = sandbox.add_pool(size=3, opt_in=False)
+        with sandbox.cloud() as model:
+            model.catalog.add_image("ubuntu-2")
+            surges = []
+            model.on_write.append(lambda write: write.created and surges.append(len(write.created)))
+        sandbox.product.run("init", "--apply")
+        policy = '{"spec": {"maxSurge": 3, "minReady": "0s", "canary": {"nodes": 0}}}'
+        plane.kubectl("patch", "noderollout", "workers", "--type=merge", "--patch", policy)
+        sandbox.product.run("roll", "workers", "--image", "ubuntu-2", "--yes")
+        assert ([vm.image_name for vm in pool.vms], surges) == (["ubuntu-2"] * 3, [3])
