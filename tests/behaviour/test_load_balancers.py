@@ -143,3 +143,15 @@ def test_a_lost_label_does_not_restart_the_wait_for_a_short_workload(sim):
     sim.mark(A, labels={NO_TRAFFIC: None})
     sim.run(100)
     assert (bool(sim.evictions), sim.uncordons) == (True, [])
+
+
+def test_the_delay_runs_again_from_when_a_lost_label_is_back(sim):
+    sim.start(1, drain={"loadBalancerDelay": "5m", "loadBalancerGrace": "0s"})
+    sim.add_app("web", A, 2)
+    sim.new_image()
+    sim.run_until(lambda: sim.cordons)
+    sim.run(280)
+    sim.mark(A, labels={NO_TRAFFIC: None})
+    lost_at = sim.now
+    sim.complete(1)
+    assert sim.evictions[0].at - lost_at >= 300

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from nodemolt.cluster.api import PODS
-from nodemolt_lab.memory import add_daemon_set, add_deployment, add_stateful_set
-from tests.behaviour.bed import SWEEP, A, B, is_ready, names
+from nodemolt.cluster.api import PODS, STATEFUL_SETS
+from nodemolt_lab.memory import add_daemon_set, add_deployment, add_replica_set, add_stateful_set
+from tests.behaviour.bed import SWEEP, A, B, C, is_ready, labels, names
 from tests.behaviour.serving import asking_for, nodes_of, scale
 
 HOUR = 3600
@@ -59,36 +59,121 @@ def test_a_replica_that_had_no_room_before_the_rollout_keeps_no_spare(sim):
     assert (sim.vm_names(), nodes_of(sim, "web")) == ([A], ["", A])
 
 
-def on_the_spare_with_no_slot_elsewhere(sim, **policy):
-    """Only the scheduler knows that the old node has as many pods as it may."""
+def restart_slowly(sim):
+    sim.pod_start_seconds = lambda pod, machine: 120
+    sim.api.delete(PODS, "db-0", "default")
+    sim.run(40)
+
+
+def test_a_spare_is_still_kept_while_its_pod_restarts(sim):
+    moved_to_the_spare(sim, 1, 5)
+    add_deployment(sim.api, "queued", 1, pod=asking_for(6))
+    abort(sim)
+    sim.comes_to_rest("Halted")
+    restart_slowly(sim)
+    sim.run(HOUR)
+    assert (len(sim.evictions), nodes_of(sim, "db")) == (1, [B])
+
+
+def with_no_slot_elsewhere(sim, size=1, **policy):
+    """Only the scheduler knows that the old nodes have as many pods as they may."""
     customise = sim.machines.customise
     sim.machines.customise = lambda vm, machine: replace(customise(vm, machine), max_pods=2)
-    sim.start(1, minReady="10m", **policy)
+    sim.start(size, minReady="10m", maxSurge=size, **policy)
     add_daemon_set(sim.api, "agent")
-    add_deployment(sim.api, "filler", 1)
+    add_deployment(sim.api, "filler", size)
     sim.new_image()
-    sim.run_until(lambda: B in sim.nodes)
+    sim.run_until(lambda: len(sim.nodes) == 2 * size)
     sim.run(30)
     add_stateful_set(sim.api, "db", zones=[""])
     sim.run(30)
 
 
-def fail_the_spare(sim):
-    sim.pod_start_seconds = lambda pod, machine: HOUR * 99 if "agent" in str(pod) else 1
+def fail_the_spare(sim, apps=("agent",)):
+    def seconds(pod, machine):
+        is_sick = labels(pod)["app"] in apps and pod["spec"]["nodeName"] == B
+        return HOUR * 99 if is_sick else 1
+
+    sim.pod_start_seconds = seconds
     [agent] = [each for each in sim.pods("agent") if each["spec"]["nodeName"] == B]
     sim.api.delete(PODS, agent["metadata"]["name"], "default")
 
 
-@pytest.mark.parametrize("end", [abort, fail_the_spare])
-def test_a_spare_is_given_back_to_a_workload_that_found_no_other_node(sim, end):
-    on_the_spare_with_no_slot_elsewhere(sim, failureLimit=1)
+def abort_in_a_restart(sim):
+    restart_slowly(sim)
+    abort(sim)
+
+
+def abort_and_retry(sim):
+    abort(sim)
+    sim.run_until(lambda: sim.node_phase(B) == "upgradeDeleteReady")
+    sim.retry()
+
+
+def delete_the_rollout(sim):
+    sim.delete_rollout()
+
+
+@pytest.mark.parametrize(
+    "end", [abort, fail_the_spare, abort_in_a_restart, abort_and_retry, delete_the_rollout]
+)
+def test_a_spare_is_soon_given_back_to_a_workload_that_found_no_node_and_is_then_left(sim, end):
+    with_no_slot_elsewhere(sim, failureLimit=1)
     end(sim)
-    sim.run(HOUR)
+    sim.run(5 * HOUR)
     assert (names(sim.evictions), names(sim.uncordons)) == (["db-0"], [B])
+    assert sim.uncordons[0].at - sim.evictions[0].at < 90
     assert (sim.deletes, nodes_of(sim, "db")) == ([], [B])
-    assert "Pod default/db-0 is Pending" in sim.message
+    assert f"Pod default/db-0 came back to {B}" in sim.message
 
     scale(sim, "filler", 0)
-    sim.run(2 * HOUR)
+    sim.run(60)
+    sim.cordon(B)
+    sim.api.delete(PODS, "db-0", "default")
+    sim.run(HOUR)
     assert (sim.vm_names(), nodes_of(sim, "db")) == ([A], [A])
     sim.settle()
+
+
+def test_a_failed_spare_goes_once_a_higher_surge_brings_its_pod_a_node(sim):
+    with_no_slot_elsewhere(sim)
+    fail_the_spare(sim)
+    assert "A higher maxSurge" in sim.comes_to_rest("Blocked")
+    sim.edit_rollout({"maxSurge": 2})
+    sim.run(HOUR)
+    assert (names(sim.deletes)[0], nodes_of(sim, "db")) == (B, [C])
+
+
+def test_a_failed_spare_goes_once_its_pod_is_no_longer_wanted(sim):
+    with_no_slot_elsewhere(sim)
+    fail_the_spare(sim)
+    sim.comes_to_rest("Blocked")
+    sim.api.patch(STATEFUL_SETS, "db", {"spec": {"replicas": 0}}, "default")
+    sim.complete(1)
+
+
+def test_a_failed_spare_goes_if_the_pod_that_came_back_cannot_start_there(sim):
+    with_no_slot_elsewhere(sim, failureLimit=1)
+    fail_the_spare(sim, ("agent", "db"))
+    sim.run(2 * HOUR)
+    assert (names(sim.uncordons), sim.vm_names()) == ([B], [A])
+
+
+def test_one_pod_keeps_one_spare(sim):
+    with_no_slot_elsewhere(sim, 2)
+    abort(sim)
+    sim.run(HOUR)
+    assert (len(sim.vms), len(sim.evictions), is_ready(sim.pods("db")[0])) == (3, 1, True)
+
+
+def test_a_sick_replica_on_another_node_does_not_stand_for_the_one_on_the_spare(sim):
+    customise = sim.machines.customise
+    sim.machines.customise = lambda vm, machine: replace(customise(vm, machine), max_pods=1)
+    sim.pod_start_seconds = lambda pod, machine: HOUR * 99 if pod["spec"]["nodeName"] == A else 1
+    sim.start(1, minReady="10m")
+    add_replica_set(sim.api, "db", 2)
+    sim.new_image()
+    sim.run_until(lambda: any(map(is_ready, sim.pods("db"))))
+    abort(sim)
+    sim.run(HOUR)
+    assert any(map(is_ready, sim.pods("db")))

@@ -152,9 +152,10 @@ def pod(body: Json, placement: Placement | None = None) -> Pod:
         is_meant_to_end=spec.get("restartPolicy", "Always") != "Always",
         phase=status.get("phase", "Pending"),
         ready=ready,
-        ready_since=_true_since(status, "Ready"),
+        ready_since=_since(status, "Ready"),
+        unready_since=None if ready else _since(status, "Ready", "False"),
         crashed_at=max(_crashes(status), default=None),
-        placed=None if ready else _true_since(status, "PodScheduled"),
+        placed=None if ready else _since(status, "PodScheduled"),
         is_mirror="kubernetes.io/config.mirror" in (metadata.get("annotations") or _NOTHING),
         deadline=time(deadline) if deadline else None,
         grace_period=spec.get("terminationGracePeriodSeconds", 30),
@@ -316,10 +317,10 @@ def _condition(status: Json, kind: str = "Ready") -> Mapping[str, str]:
     return next((each for each in conditions if each["type"] == kind), _NOTHING)
 
 
-def _true_since(status: Json, kind: str) -> datetime | None:
+def _since(status: Json, kind: str, value: str = "True") -> datetime | None:
     condition = _condition(status, kind)
     changed = condition.get("lastTransitionTime")
-    return time(changed) if changed and condition.get("status") == "True" else None
+    return time(changed) if changed and condition.get("status") == value else None
 
 
 def _constraints(body: Json) -> Json:

@@ -81,6 +81,8 @@ class DrainWait(StrEnum):
     """A workload must have more Ready pods before it can lose another."""
     SCHEDULER = "Scheduler"
     """The scheduler finds no node for a successor."""
+    ROOM = "Room"
+    """A workload that left a spare has no node at all."""
     VISIBLE_BLOCKER = "VisibleBlocker"
     """We can see it clear without another drain, as we can a budget."""
     HIDDEN_BLOCKER = "HiddenBlocker"

@@ -14,6 +14,7 @@ from nodemolt.rules.drain.data import (
     data_paths,
     says_discard,
 )
+from nodemolt.rules.drain.only_home import found_no_other
 from nodemolt.rules.drain.pace import needs_handover, pacer_of, why_it_would_not_return
 from nodemolt.rules.drain.successors import pending
 from nodemolt.rules.drain.verdicts import Action, Verdict, remaining, volumes_of
@@ -51,8 +52,8 @@ def blocker(
         for pod in (each.pod for each in left if each.action is Action.EVICT):
             if cause := budget_blocker(pod, stuck, snapshot, retries=retries):
                 return cause
-    if stuck is None:
-        return None
+    if stuck is None or stuck.waited_for is DrainWait.ROOM:
+        return found_no_other(node, stuck, snapshot)
     work = [each for each in holds.running_work(machine, snapshot) if stuck.was_held_by(each.pod)]
     if (
         work
@@ -65,7 +66,7 @@ def blocker(
     if policy.on_timeout == "wait" and (held_back := _held_back(left, snapshot)):
         return held_back
     if stuck.waited_for is DrainWait.SCHEDULER:
-        return still_no_room(stuck, snapshot)
+        return _still_no_room(stuck, snapshot)
     # A drain that a hidden blocker stopped is tried again after as long as it was stuck.
     visible = stuck.waited_for is DrainWait.VISIBLE_BLOCKER and policy.on_timeout == "wait"
     if not visible and snapshot.now < stuck.at + policy.timeout:
@@ -131,7 +132,7 @@ def no_room_twice(node: Node, stuck: Iterable[StuckDrain], snapshot: Snapshot) -
     tries = [
         (each, cause)
         for each in stuck
-        if each.waited_for is DrainWait.SCHEDULER and (cause := still_no_room(each, snapshot))
+        if each.waited_for is DrainWait.SCHEDULER and (cause := _still_no_room(each, snapshot))
     ]
     for pod, *_ in remaining(node, snapshot.policy.drain, snapshot.workloads) if tries[1:] else ():
         if (causes := [cause for each, cause in tries if each.was_held_by(pod.workload)])[1:]:
@@ -139,7 +140,7 @@ def no_room_twice(node: Node, stuck: Iterable[StuckDrain], snapshot: Snapshot) -
     return None
 
 
-def still_no_room(stuck: StuckDrain, snapshot: Snapshot) -> Cause | None:
+def _still_no_room(stuck: StuckDrain, snapshot: Snapshot) -> Cause | None:
     """The Pending pod came back to the node, so only another drain can show a change."""
     again = stuck.at + _ROOM_MAY_COME_IN * 2 ** min(stuck.times - 1, 5)
     if snapshot.now >= again or (stuck.times == 1 and _node_was_added(stuck, snapshot)):

@@ -72,8 +72,10 @@ def drain_pass(
 
     # The pool's step gives the time of its request, which may have been long on its way.
     beginning, started_at = not record.has_begun, record.started_at or now
-    record = replace(record, started_at=started_at, left_seen_at=record.left_seen_at or now)
-    if beginning and (delay := started_at + policy.load_balancer_delay - now) > timedelta():
+    left_at = record.left_seen_at or now
+    record = replace(record, started_at=started_at, left_seen_at=left_at)
+    delay = max(started_at, left_at) + policy.load_balancer_delay - now
+    if beginning and delay > timedelta():
         record = record.waiting(traffic.leaving(node))
         return DrainPass(phase=Phase.CORDONED, record=record, next_look=delay.total_seconds())
 

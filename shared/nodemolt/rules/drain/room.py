@@ -12,12 +12,12 @@ from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.quantities import quantity
 from nodemolt.rules.facts.snapshot import Snapshot, Workloads
-from nodemolt.rules.ledger.states import Baseline
 
 
 def no_way_back(node: Node, snapshot: Snapshot) -> Cause | None:
     """One of its pods has no room elsewhere, and a Pending one waits for the room that it has."""
-    workloads, moving = snapshot.workloads, _moving(node, snapshot)
+    workloads = snapshot.workloads
+    moving = [pod for pod in movable(node, snapshot) if pod.ready and pod.requests]
     waiting = [
         each
         for each in (workloads.unscheduled_pods(node.name) if moving else ())
@@ -27,7 +27,7 @@ def no_way_back(node: Node, snapshot: Snapshot) -> Cause | None:
     rivals = {pod.uid: _rival_of(pod, waiting, workloads) for pod in moving}
     if not any(rivals.values()):
         return None
-    for pod in _without_room(moving, node, (), snapshot):
+    for pod in without_room_elsewhere(moving, node, (), snapshot):
         if rival := rivals[pod.uid]:
             stays = f"Pod {pod} has no room on another node, and {rival.name} would take its place."
             remedy = f"Or give {pod.name} a higher priority."
@@ -35,40 +35,15 @@ def no_way_back(node: Node, snapshot: Snapshot) -> Cause | None:
     return None
 
 
-def has_the_only_room(
-    node: Node, returning: Sequence[Node], moved: Sequence[Baseline], snapshot: Snapshot
-) -> Cause | None:
-    """No new node takes this one's place, and a pod that is needed has no room elsewhere."""
-    needed = [pod for pod in _moving(node, snapshot) if _is_needed(pod, moved, snapshot.workloads)]
-    for pod in _without_room(needed, node, returning, snapshot) if needed else ():
-        return Cause(
-            "NowhereToGo",
-            f"Pod {pod} has no room on another node. Make room for it, or cordon {node.name} and "
-            "delete the pod.",
-        )
-    return None
-
-
-def _is_needed(pod: Pod, moved: Sequence[Baseline], workloads: Workloads) -> bool:
-    """Without it, its workload would be down, or smaller than before we moved it."""
-    assert pod.owner
-    if pod.is_meant_to_end:
-        return False
-    ready = sum(each.ready for each in workloads.workload(pod.namespace, pod.owner).pods)
-    same = (e for e in moved if (e.namespace, e.name) == (pod.namespace, pod.owner.name))
-    return ready == 1 or any(pod.created >= e.newest and ready <= e.ready for e in same)
-
-
-def _moving(node: Node, snapshot: Snapshot) -> list[Pod]:
+def movable(node: Node, snapshot: Snapshot) -> list[Pod]:
     return [
         pod
         for pod, action, _, _ in remaining(node, snapshot.policy.drain, snapshot.workloads)
-        if action is Action.EVICT and pod.ready and pod.requests
-        if pod.owner and pod.has_usual_scheduler
+        if action is Action.EVICT and pod.owner and pod.has_usual_scheduler
     ]
 
 
-def _without_room(
+def without_room_elsewhere(
     pods: Sequence[Pod], node: Node, returning: Sequence[Node], snapshot: Snapshot
 ) -> Iterator[Pod]:
     """A pod that is handed over keeps its place until it has another, so it is left out."""

@@ -125,6 +125,7 @@ class Pod(Struct, frozen=True, kw_only=True):
     phase: str = "Running"
     ready: bool = True
     ready_since: datetime | None = None
+    unready_since: datetime | None = None
     crashed_at: datetime | None = None
     """When a container last ended a short run, if it has been restarted several times."""
     placed: datetime | None = None
@@ -161,6 +162,10 @@ class Pod(Struct, frozen=True, kw_only=True):
     @property
     def starting_since(self) -> datetime:
         return self.placed or self.created
+
+    def may_serve(self, since: datetime) -> bool:
+        """It is Ready, or it began to start or fell unready after then."""
+        return self.ready or max(self.starting_since, self.unready_since or self.created) > since
 
     @property
     def names_its_node(self) -> bool:

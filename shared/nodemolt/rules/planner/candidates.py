@@ -11,7 +11,6 @@ from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.blockers import (
     blocker,
     no_room_twice,
-    still_no_room,
     why_last,
     zone_blocker,
     zone_bound_pods,
@@ -24,14 +23,15 @@ from nodemolt.rules.drain.holds import (
     running_work,
     work_timed_out,
 )
+from nodemolt.rules.drain.only_home import found_no_other, has_the_only_room
 from nodemolt.rules.drain.pace import CLOCKS_DIFFER
 from nodemolt.rules.drain.record import has_begun
-from nodemolt.rules.drain.room import has_the_only_room, no_way_back
+from nodemolt.rules.drain.room import no_way_back
 from nodemolt.rules.facts.nodes import Node, Phase
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.hooks.drains import failed_hook
 from nodemolt.rules.marks import asks_for_replacement
-from nodemolt.rules.wait import DrainWait, NodeWait, Wait
+from nodemolt.rules.wait import NodeWait, Wait
 
 MOST_BLOCKED = 50
 """How many blocked nodes we follow and list."""
@@ -273,10 +273,9 @@ def strands_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause |
 
 def needed_by_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause | None:
     """One of its pods could run neither on another usable node, nor on those `returning`."""
-    stuck = census.ledger.stuck.get(machine.uid)
-    was_tried = stuck and stuck.waited_for is DrainWait.SCHEDULER and machine.is_healthy
-    if stuck and was_tried and not returning and (full := still_no_room(stuck, census.snapshot)):
-        return full
+    node, stuck = machine.node, census.ledger.stuck.get(machine.uid)
+    if node and not returning and (tried := found_no_other(node, stuck, census.snapshot)):
+        return tried
     if not machine.is_serving:
         return None
     return strands_a_pod(machine, census, *returning) or _only_home(machine, census, *returning)

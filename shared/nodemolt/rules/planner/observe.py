@@ -84,7 +84,11 @@ def _follow_target(ledger: Ledger, snapshot: Snapshot) -> Ledger:
             ledger, lambda each: not isinstance(each.old, Victim) and each.proof.since <= long_ago
         )
         excused = merged(*ledger.excused, *ledger.unmet)
-        return replace(ledger, rejected=(), unmet=(), displaced=(), excused=excused, rollback=None)
+        # A retry excuses missing pods, but a drained spare stays for a workload that has none.
+        last = tuple(replace(each, ready=1) for each in ledger.displaced if ledger.withdrawn)
+        return replace(
+            ledger, rejected=(), unmet=(), displaced=last, excused=excused, rollback=None
+        )
     overtaken = (replace(spare, on_target=False) for spare in ledger.spares.values())
     ledger = under_a_new_image(ledger, snapshot)
     return replace(

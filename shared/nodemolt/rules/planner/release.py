@@ -9,6 +9,7 @@ from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.blockers import blocker, refusing_budgets
 from nodemolt.rules.drain.evictions import is_advancing
 from nodemolt.rules.drain.holds import running_work, work_timed_out
+from nodemolt.rules.drain.only_home import PLACED_WITHIN
 from nodemolt.rules.drain.record import drain_record
 from nodemolt.rules.drain.verdicts import Verdict
 from nodemolt.rules.facts.durations import spell
@@ -31,7 +32,7 @@ from nodemolt.rules.planner.siblings import waits_for_siblings
 from nodemolt.rules.planner.waiting import gives_way, hold_on, work_wait_ends
 from nodemolt.rules.proof.recovery import is_overdue
 from nodemolt.rules.proof.way_back import proof_of, why_kept
-from nodemolt.rules.proof.workloads import canary_trouble, without_room
+from nodemolt.rules.proof.workloads import canary_trouble, has_no_node, without_room
 from nodemolt.rules.wait import DrainWait, Wait
 
 _LAST_TRY = timedelta(seconds=30)
@@ -132,6 +133,8 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
         return None
     if wait.kind is DrainWait.SCHEDULER and (proof := proof_of(victim, census)):
         held_by = (*held_by, *without_room(proof, census))
+    if wait.kind is DrainWait.ROOM:
+        held_by = (each for each in census.ledger.displaced if has_no_node(each, census))
     return StuckDrain(
         at=census.now,
         waited_for=wait.kind,
@@ -148,9 +151,9 @@ def _kept_too_long(victim: Victim, machine: Machine, census: Census) -> Wait[Dra
         is_late = is_overdue(proof, census) and not isinstance(proof, Soaking)
         return why_kept(victim, machine, census) if is_late else None
     record, wait = machine.node and drain_record(machine.node), why_kept(victim, machine, census)
-    if not (record and wait and wait.kind is DrainWait.SCHEDULER):
+    if not (record and wait and wait.kind is DrainWait.ROOM):
         return None
-    return wait if census.now >= record.progress_at + census.policy.recovery_timeout else None
+    return wait if census.now >= record.progress_at + PLACED_WITHIN else None
 
 
 def _work_in_the_way(victim: Victim, machine: Machine, node: Node, census: Census) -> list[Verdict]:
@@ -205,7 +208,7 @@ def stuck_at(victim: Victim, machine: Machine, census: Census) -> datetime | Non
         allowed += policy.load_balancer_grace
     since = max(record.progress_at, victim.since)
     if not record.has_begun:
-        since = max(since, record.started_at or since)
+        since = max(filter(None, (since, record.started_at, record.left_again_at)))
         allowed += policy.load_balancer_delay
     elif record.least_left == 0:
         allowed += policy.volume_timeout

@@ -8,6 +8,7 @@ from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.blockers import budget_spent
 from nodemolt.rules.drain.budgets import budgets_asked
 from nodemolt.rules.drain.destination import fits_any
+from nodemolt.rules.drain.only_home import PLACED_WITHIN
 from nodemolt.rules.drain.record import drain_record
 from nodemolt.rules.drain.successors import is_kept_out_by_spread, is_tied_to, lacks_a_disk_of
 from nodemolt.rules.drain.verdicts import Action, verdict
@@ -32,7 +33,6 @@ from nodemolt.rules.wait import DrainWait, Wait
 _RETURNED_EVERY = timedelta(seconds=15)
 """The scheduler may put a pod on a bad node again, and this bounds how often it is sent on."""
 _FEWEST_RETURNS = 4
-_SUCCESSOR_MADE_IN = timedelta(seconds=30)
 
 
 def proof_of(victim: Victim, census: Census) -> Proof | None:
@@ -70,14 +70,14 @@ def why_kept(victim: Victim, machine: Machine, census: Census) -> Wait[DrainWait
 def _left_without_a_node(node: Node, census: Census) -> Wait[DrainWait] | None:
     """A spare proves no image, so it stays only while a workload that left it has no node."""
     record, workloads = drain_record(node), census.snapshot.workloads
-    has_just_emptied = record is not None and census.now < record.progress_at + _SUCCESSOR_MADE_IN
+    has_just_emptied = record is not None and census.now < record.progress_at + PLACED_WITHIN
     for baseline in (each for each in census.ledger.displaced if has_no_node(each, census)):
         waiting = unready_successors(baseline, census)
         if has_just_emptied and not waiting:
             return Wait(DrainWait.SUCCESSORS, why_down(baseline, census))
         free = (pod for pod in waiting if not _waits_for_it_to_go(pod, node, census))
         if any(fits_any(pod, [node], workloads) for pod in free):
-            return Wait(DrainWait.SCHEDULER, why_down(baseline, census))
+            return Wait(DrainWait.ROOM, why_down(baseline, census))
     return None
 
 

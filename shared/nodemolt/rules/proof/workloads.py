@@ -8,6 +8,7 @@ from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.data import data_paths
+from nodemolt.rules.drain.only_home import live_pods
 from nodemolt.rules.drain.pace import CLOCKS_DIFFER
 from nodemolt.rules.drain.successors import pending
 from nodemolt.rules.drain.verdicts import Action, remaining
@@ -30,24 +31,25 @@ class Sickness(NamedTuple):
 
 def baselines(victim: Machine, census: Census) -> tuple[Baseline, ...]:
     """Pods that are not Ready now were already broken, and set no expectation."""
+    moved = sorted(moved_workloads(victim, census))
+    return tuple(_baseline(namespace, owner, victim, census) for namespace, owner in moved)
+
+
+def _baseline(namespace: str, owner: Owner, victim: Machine, census: Census) -> Baseline:
     # What another drain of ours has taken down is not "already broken".
     earlier = [each for _, proof in census.ledger.proving for each in proof.workloads]
     earlier += (*census.ledger.unmet, *census.ledger.displaced)
-
-    def baseline(namespace: str, owner: Owner) -> Baseline:
-        pods = _live(census.snapshot.workloads.workload(namespace, owner))
-        same = [each for each in earlier if (each.namespace, _owner(each)) == (namespace, owner)]
-        return Baseline(
-            namespace=namespace,
-            api_version=owner.api_version,
-            kind=owner.kind,
-            name=owner.name,
-            ready=max([sum(_is_well(pod, census) for pod in pods), *(each.ready for each in same)]),
-            newest=_after_the_newest(pods, census.now),
-            revision=next((pod.revision for pod in pods if pod.node == victim.name), ""),
-        )
-
-    return tuple(baseline(*each) for each in sorted(moved_workloads(victim, census)))
+    same = [each for each in earlier if (each.namespace, _owner(each)) == (namespace, owner)]
+    pods = _live(census.snapshot.workloads.workload(namespace, owner))
+    return Baseline(
+        namespace=namespace,
+        api_version=owner.api_version,
+        kind=owner.kind,
+        name=owner.name,
+        ready=max(1, sum(_is_well(pod, census) for pod in pods), *(each.ready for each in same)),
+        newest=_after_the_newest(pods, census.now),
+        revision=next((pod.revision for pod in pods if pod.node == victim.name), ""),
+    )
 
 
 def displaced(census: Census) -> tuple[Baseline, ...]:
@@ -60,8 +62,15 @@ def displaced(census: Census) -> tuple[Baseline, ...]:
     due = (
         v.uid for v in unproven if v.uid not in census.snapshot.ledger.victims or census.is_held(v)
     )
-    for each in (each for machine in census.listed(due) for each in baselines(machine, census)):
-        known[str(each)] = replace(known.get(str(each), each), ready=each.ready)
+    for machine in census.listed(due):
+        # A workload that came back to this node, and stayed sick there, must not keep it again.
+        if stuck := census.ledger.stuck.get(machine.uid):
+            known = {title: each for title, each in known.items() if not stuck.was_held_by(each)}
+        live = live_pods(machine.node, census.snapshot) if machine.node else ()
+        starting = {(pod.namespace, pod.owner) for pod in live if pod.owner and not pod.ready}
+        for namespace, owner in sorted(moved_workloads(machine, census) | starting):
+            each = _baseline(namespace, owner, machine, census)
+            known[str(each)] = replace(known.get(str(each), each), ready=each.ready)
     return tuple(known.values())
 
 
@@ -177,9 +186,10 @@ def unready_successors(baseline: Baseline, census: Census) -> list[Pod]:
 
 
 def has_no_node(baseline: Baseline, census: Census) -> bool:
-    """It is short of pods, and none of those that it has is on a node."""
+    """It has no Ready pod, and no successor has found a node."""
     pods = _live(_workload(baseline, census))
-    return not any(pod.node for pod in pods) and lack(baseline, census) is not None
+    is_placed = any(pod.node and (pod.ready or pod.created >= baseline.newest) for pod in pods)
+    return not is_placed and lack(baseline, census) is not None
 
 
 def has_left(baseline: Baseline, node: str, census: Census) -> bool:

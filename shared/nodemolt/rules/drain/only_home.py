@@ -1,0 +1,63 @@
+"""No new node takes a spare's place, so it stays while a workload could not do without it."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from nodemolt.rules.cause import Cause
+from nodemolt.rules.drain.room import movable, without_room_elsewhere
+from nodemolt.rules.facts.nodes import Node
+from nodemolt.rules.facts.pods import Pod
+from nodemolt.rules.facts.snapshot import Snapshot, Workloads
+from nodemolt.rules.ledger.states import Baseline, StuckDrain
+from nodemolt.rules.wait import DrainWait
+
+PLACED_WITHIN = timedelta(minutes=1)
+"""A pod's successor is made, and gets a node that has room for it, within this time."""
+
+
+def live_pods(node: Node, snapshot: Snapshot) -> list[Pod]:
+    """Those that a drain would move, and that serve or may soon. Jobs are left out."""
+    since = snapshot.now - snapshot.policy.recovery_timeout / 2
+    pods = movable(node, snapshot) if node.ready else ()
+    return [pod for pod in pods if pod.may_serve(since) and not pod.is_meant_to_end]
+
+
+def has_the_only_room(
+    node: Node, returning: Sequence[Node], moved: Sequence[Baseline], snapshot: Snapshot
+) -> Cause | None:
+    """The pods' requests show it before any of them is evicted."""
+    asking = (pod for pod in live_pods(node, snapshot) if pod.requests)
+    needed = [pod for pod in asking if _is_needed(pod, moved, snapshot.workloads)]
+    for pod in without_room_elsewhere(needed, node, returning, snapshot) if needed else ():
+        return Cause(
+            "NowhereToGo",
+            f"Pod {pod} has no room on another node. Make room for it, or cordon {node.name} and "
+            "delete the pod.",
+        )
+    return None
+
+
+def found_no_other(node: Node, stuck: StuckDrain | None, snapshot: Snapshot) -> Cause | None:
+    """A drain has shown it. Each further try takes the workload down, so none is on a timer."""
+    if stuck is None or stuck.waited_for is not DrainWait.ROOM or not node.ready:
+        return None
+    if any(each.ready and each.created > stuck.at for each in snapshot.nodes):
+        return None
+    if snapshot.now < stuck.at + PLACED_WITHIN:
+        return stuck.cause
+    for pod in (each for each in live_pods(node, snapshot) if stuck.was_held_by(each.workload)):
+        return Cause(
+            "NowhereToGo",
+            f"Pod {pod} came back to {node.name}, since it found no other node. When it was "
+            f"evicted: {stuck.cause.message} Then cordon {node.name} and delete the pod.",
+        )
+    return None
+
+
+def _is_needed(pod: Pod, moved: Sequence[Baseline], workloads: Workloads) -> bool:
+    """Without it, its workload would be down, or smaller than before we moved it."""
+    assert pod.owner
+    pods = workloads.workload(pod.namespace, pod.owner).pods
+    others = sum(each.ready and each.uid != pod.uid for each in pods)
+    same = (each for each in moved if str(each) == pod.workload)
+    return not others or any(pod.created >= e.newest and others < e.ready for e in same)
