@@ -172,17 +172,26 @@ def test_the_last_old_node_does_not_decide_which_taints_are_the_pools_own(sim):
     assert "StartUpTaints" not in sim.ever("reason")
 
 
-@pytest.mark.parametrize(("comes_after", "waited"), [(90, 90), (3600, 300)])
-def test_a_new_node_takes_no_pods_before_their_route_is_there(sim, comes_after, waited):
-    def route(name):
-        up = {"type": "NetworkUnavailable", "status": "False", "reason": "RouteCreated"}
-        conditions = [*sim.nodes[name]["status"]["conditions"], up]
-        sim.api.patch(NODES, name, {"status": {"conditions": conditions}}, subresource="status")
+def route(sim, name):
+    up = {"type": "NetworkUnavailable", "status": "False", "reason": "RouteCreated"}
+    conditions = [*sim.nodes[name]["status"]["conditions"], up]
+    sim.api.patch(NODES, name, {"status": {"conditions": conditions}}, subresource="status")
 
+
+@pytest.mark.parametrize("comes_after", [90, 600])
+def test_a_new_node_takes_no_pods_before_their_route_is_there(sim, comes_after):
     sim.start(2)
-    route(B)
+    route(sim, B)
     sim.new_image()
     sim.run_until(lambda: sim.joins[2:])
-    sim.kernel.after(comes_after, lambda: route(C))
+    sim.kernel.after(comes_after, lambda: route(sim, C))
     sim.run_until(lambda: sim.cordons)
-    assert waited - 1 <= sim.cordons[0].at - sim.joins[2].at <= waited + 20
+    assert comes_after - 1 <= sim.cordons[0].at - sim.joins[2].at <= comes_after + 20
+
+
+def test_new_nodes_that_never_get_a_route_cost_no_old_one(sim):
+    sim.start(2)
+    route(sim, B)
+    sim.new_image()
+    assert "has no route to its pods" in sim.comes_to_rest("Halted")
+    assert sim.vm_names() == [A, B]

@@ -1,9 +1,12 @@
 """Workloads keep serving under the real scheduler and the real controllers."""
 
 import json
+import re
+import shlex
 import socket
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -263,3 +266,18 @@ def test_a_pod_is_not_handed_out_of_its_network_policy(sandbox):
     pool.set_image("ubuntu-2")
     wait_until_rolled(sandbox, pool)
     assert [each["verb"] for each in writes_to(sandbox, "pods")] == ["create"]
+
+
+def test_a_cluster_that_has_given_up_pod_routes_rolls_after_the_runbooks_command(sandbox):
+    pool, kubectl = sandbox.add_pool(size=1), sandbox.control_plane.kubectl
+    [old] = pool.nodes
+    route = {"type": "NetworkUnavailable", "status": "False", "reason": "RouteCreated"}
+    condition = json.dumps({"status": {"conditions": [route]}})
+    kubectl("patch", "node", old, "--subresource=status", "-p", condition)
+    sandbox.start()
+    pool.set_image("ubuntu-2")
+    message_for(sandbox, pool, "NoRoute")
+    runbook = (Path(__file__).parents[2] / "docs/runbook.md").read_text()
+    [command] = re.findall(r"`kubectl (patch node NODE .*NetworkUnavailable.*)`", runbook)
+    kubectl(*shlex.split(command.replace("NODE", old)))
+    wait_until_rolled(sandbox, pool)

@@ -14,8 +14,6 @@ from nodemolt.rules.phrases import some
 from nodemolt.rules.wait import SpareWait, Wait
 
 STATE_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.", CORDON_TAINT, AUTOSCALER_DELETION)
-_LONGEST_ROUTE_WAIT = timedelta(minutes=5)
-"""A cluster that has stopped using routes would otherwise never roll again."""
 
 
 def why_unusable(
@@ -44,9 +42,7 @@ def why_unusable(
 
 def _awaits_its_route(node: Node, snapshot: Snapshot) -> bool:
     """Unless cloud-node-manager has --wait-routes, no taint shows that the route is missing."""
-    if node.network_up or snapshot.now >= node.created + _LONGEST_ROUTE_WAIT:
-        return False
-    return any(each.network_up == "RouteCreated" for each in snapshot.nodes)
+    return not node.network_up and any(each.network_up == "RouteCreated" for each in snapshot.nodes)
 
 
 def min_ready_ends(node: Node, snapshot: Snapshot) -> datetime:
