@@ -73,11 +73,17 @@ def make_the_rollout_anew(sim):
     sim.add_rollout(sim.pool, BRISK)
 
 
-def make_it_anew_while_the_cloud_refuses(sim):
+def anew_while_refused(sim):
+    """A NodeRollout that cannot read its pool is let go without a decision."""
     go_back(sim)
     mend = sim.fault(Mishap(Trouble.REFUSED, status=403), "read", times=10_000)
     make_the_rollout_anew(sim)
     mend()
+
+
+def lose_the_ledger(sim):
+    go_back(sim)
+    sim.api.patch(ROLLOUTS, "workers", {"status": {"ledger": None}}, subresource="status")
 
 
 def abort(sim):
@@ -91,7 +97,8 @@ def go_back(sim):
 
 
 @pytest.mark.parametrize(
-    "end", [make_the_rollout_anew, make_it_anew_while_the_cloud_refuses, abort, go_back]
+    "end",
+    [make_the_rollout_anew, anew_while_refused, lose_the_ledger, abort, go_back],
 )
 def test_a_directory_that_its_pod_has_left_holds_its_node_in_the_next_rollout(sim, end):
     draw_away(sim)

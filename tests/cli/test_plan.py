@@ -104,14 +104,13 @@ def test_bad_input_is_named_and_a_broken_pool_hides_no_other(estate):
 def test_it_needs_no_right_to_read_the_config_maps_in_our_namespace(estate, monkeypatch):
     estate.add_pool(size=2)
     estate.add_image("next")
-    refused, get = [], Client.get
+    get = Client.get
 
     def limited(self, resource, name, namespace=None):
         if (resource, namespace) == (CONFIG_MAPS, NAMESPACE):
-            refused.append(name)
             raise ApiError(403, "Forbidden", "Not allowed.")
         return get(self, resource, name, namespace)
 
     monkeypatch.setattr(Client, "get", limited)
-    assert "2 of 2 nodes to replace" in estate.run("plan", "workers", "--image", "next").out
-    assert refused
+    ran = estate.run("plan", "workers", "--image", "next")
+    assert ("2 of 2 nodes to replace" in ran.out, "is not shown" in ran.err) == (True, True)

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from nodemolt.cli.connection import context_of
 from nodemolt.cli.handover import has_admission_policies, is_granted
+from nodemolt.cli.terminal import note
 from nodemolt.clock import SystemClock
 from nodemolt.clouds.provider import clean
 from nodemolt.clouds.registry import Clouds
@@ -47,6 +48,7 @@ def _visible(api: Api, pool_key: str) -> dict[str, Directories]:
     except ApiError as error:
         if error.status != 403:
             raise
+        note(f"Warning: Data that pods left in earlier rollouts is not shown. {error.message}")
         return {}
 
 

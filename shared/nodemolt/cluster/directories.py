@@ -1,6 +1,6 @@
-"""The host directories that a deleted NodeRollout had noted, kept for the pool's next one.
+"""A copy of the ledger's host directories, which outlasts that ledger and its NodeRollout.
 
-Its ledger and its marks go with it, and nothing else shows where a pod that has moved left data.
+Nothing else shows where a pod that has moved left its data.
 """
 
 import hashlib
