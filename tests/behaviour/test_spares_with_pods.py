@@ -6,8 +6,10 @@ import pytest
 
 from nodemolt.cluster.api import PODS, STATEFUL_SETS
 from nodemolt_lab.memory import add_daemon_set, add_deployment, add_replica_set, add_stateful_set
+from nodemolt_lab.simulation import Flaw
 from tests.behaviour.bed import SWEEP, A, B, C, is_ready, labels, names
 from tests.behaviour.serving import asking_for, nodes_of, scale
+from tests.behaviour.test_unwell_workloads import has_crashed
 
 HOUR = 3600
 
@@ -73,6 +75,31 @@ def test_a_spare_is_still_kept_while_its_pod_restarts(sim):
     restart_slowly(sim)
     sim.run(HOUR)
     assert (len(sim.evictions), nodes_of(sim, "db")) == (1, [B])
+
+
+def test_a_pod_in_a_crash_loop_keeps_no_spare(sim):
+    moved_to_the_spare(sim, 1, 5)
+    add_deployment(sim.api, "queued", 1, pod=asking_for(6))
+    abort(sim)
+    sim.comes_to_rest("Halted")
+    for ready in (False, True) * 10:
+        if nodes_of(sim, "db") == [B]:
+            sim.cluster.kubelets.set_pod_ready("default", "db-0", ready)
+            has_crashed(sim, "db-0", 0)
+        sim.run(5 if ready else 120)
+    assert (sim.vm_names(), names(sim.uncordons)) == ([A], [A])
+
+
+@pytest.mark.parametrize("on_failure", ["halt", "rollback"])
+def test_a_pod_that_the_image_makes_sick_keeps_no_spare(sim, on_failure):
+    sim.start(1, canary={"nodes": 1}, onFailure=on_failure)
+    add_stateful_set(sim.api, "db", zones=[""], pod=asking_for(5))
+    sim.run(30)
+    sim.new_image(flaw=Flaw.SICKENS)
+    sim.run_until(lambda: nodes_of(sim, "db") == [B])
+    add_deployment(sim.api, "queued", 1, pod=asking_for(6))
+    sim.run(2 * HOUR)
+    assert (sim.vm_names(), names(sim.uncordons)) == ([A], [A])
 
 
 def with_no_slot_elsewhere(sim, size=1, **policy):
@@ -157,6 +184,14 @@ def test_a_failed_spare_goes_if_the_pod_that_came_back_cannot_start_there(sim):
     fail_the_spare(sim, ("agent", "db"))
     sim.run(2 * HOUR)
     assert (names(sim.uncordons), sim.vm_names()) == ([B], [A])
+
+
+def test_a_pod_that_starts_slowly_keeps_the_spare_that_it_came_back_to(sim):
+    with_no_slot_elsewhere(sim)
+    sim.pod_start_seconds = lambda pod, machine: 480
+    abort(sim)
+    sim.run(HOUR)
+    assert (len(sim.evictions), nodes_of(sim, "db")) == (1, [B])
 
 
 def test_one_pod_keeps_one_spare(sim):

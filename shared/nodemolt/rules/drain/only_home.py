@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from nodemolt.rules.cause import Cause
-from nodemolt.rules.drain.room import movable, without_room_elsewhere
+from nodemolt.rules.drain.room import without_room_elsewhere
+from nodemolt.rules.drain.verdicts import Action, remaining
 from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.snapshot import Snapshot, Workloads
@@ -17,16 +18,21 @@ PLACED_WITHIN = timedelta(minutes=1)
 
 def live_pods(node: Node, snapshot: Snapshot) -> list[Pod]:
     """Those that a drain would move, and that serve or may soon. Jobs are left out."""
-    since = snapshot.now - snapshot.policy.recovery_timeout / 2
-    pods = movable(node, snapshot) if node.ready else ()
-    return [pod for pod in pods if pod.may_serve(since) and not pod.is_meant_to_end]
+    since = snapshot.now - snapshot.policy.recovery_timeout
+    left = remaining(node, snapshot.policy.drain, snapshot.workloads) if node.ready else ()
+    return [
+        pod
+        for pod, action, _, _ in left
+        if action in (Action.EVICT, Action.LET_FINISH)
+        if pod.owner and pod.may_serve(since) and not pod.is_meant_to_end
+    ]
 
 
 def has_the_only_room(
     node: Node, returning: Sequence[Node], moved: Sequence[Baseline], snapshot: Snapshot
 ) -> Cause | None:
     """The pods' requests show it before any of them is evicted."""
-    asking = (pod for pod in live_pods(node, snapshot) if pod.requests)
+    asking = (pod for pod in live_pods(node, snapshot) if pod.requests and pod.has_usual_scheduler)
     needed = [pod for pod in asking if _is_needed(pod, moved, snapshot.workloads)]
     for pod in without_room_elsewhere(needed, node, returning, snapshot) if needed else ():
         return Cause(

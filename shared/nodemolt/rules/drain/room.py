@@ -16,8 +16,13 @@ from nodemolt.rules.facts.snapshot import Snapshot, Workloads
 
 def no_way_back(node: Node, snapshot: Snapshot) -> Cause | None:
     """One of its pods has no room elsewhere, and a Pending one waits for the room that it has."""
-    workloads = snapshot.workloads
-    moving = [pod for pod in movable(node, snapshot) if pod.ready and pod.requests]
+    workloads, policy = snapshot.workloads, snapshot.policy.drain
+    moving = [
+        pod
+        for pod, action, _, _ in remaining(node, policy, workloads)
+        if action is Action.EVICT and pod.ready and pod.requests
+        if pod.owner and pod.has_usual_scheduler
+    ]
     waiting = [
         each
         for each in (workloads.unscheduled_pods(node.name) if moving else ())
@@ -33,14 +38,6 @@ def no_way_back(node: Node, snapshot: Snapshot) -> Cause | None:
             remedy = f"Or give {pod.name} a higher priority."
             return Cause(UNSCHEDULABLE, f"{stays} {pending(rival).message} {remedy}")
     return None
-
-
-def movable(node: Node, snapshot: Snapshot) -> list[Pod]:
-    return [
-        pod
-        for pod, action, _, _ in remaining(node, snapshot.policy.drain, snapshot.workloads)
-        if action is Action.EVICT and pod.owner and pod.has_usual_scheduler
-    ]
 
 
 def without_room_elsewhere(

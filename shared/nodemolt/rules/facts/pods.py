@@ -164,7 +164,9 @@ class Pod(Struct, frozen=True, kw_only=True):
         return self.placed or self.created
 
     def may_serve(self, since: datetime) -> bool:
-        """It is Ready, or it began to start or fell unready after then."""
+        """It is Ready, or began to start or fell unready after then, and is in no crash loop."""
+        if self.crashed_at and self.crashed_at > since:
+            return False
         return self.ready or max(self.starting_since, self.unready_since or self.created) > since
 
     @property

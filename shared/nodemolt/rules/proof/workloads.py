@@ -67,8 +67,7 @@ def displaced(census: Census) -> tuple[Baseline, ...]:
         if stuck := census.ledger.stuck.get(machine.uid):
             known = {title: each for title, each in known.items() if not stuck.was_held_by(each)}
         live = live_pods(machine.node, census.snapshot) if machine.node else ()
-        starting = {(pod.namespace, pod.owner) for pod in live if pod.owner and not pod.ready}
-        for namespace, owner in sorted(moved_workloads(machine, census) | starting):
+        for namespace, owner in sorted({(pod.namespace, pod.owner) for pod in live if pod.owner}):
             each = _baseline(namespace, owner, machine, census)
             known[str(each)] = replace(known.get(str(each), each), ready=each.ready)
     return tuple(known.values())

@@ -552,7 +552,7 @@ ledger format 2:
   ledger.replacements[].old.Chosen.stuck.waitedFor:
     type: enum
     required: true
-    enum: [Pods, Cloud, Successors, Scheduler, VisibleBlocker, HiddenBlocker]
+    enum: [Pods, Cloud, Successors, Scheduler, Room, VisibleBlocker, HiddenBlocker]
   ledger.replacements[].old.Chosen.stuck.cause: {type: struct, required: true}
   ledger.replacements[].old.Chosen.stuck.cause.reason: {type: str, required: true}
   ledger.replacements[].old.Chosen.stuck.cause.message: {type: str, required: true}
@@ -575,7 +575,7 @@ ledger format 2:
   ledger.replacements[].old.Draining.stuck.waitedFor:
     type: enum
     required: true
-    enum: [Pods, Cloud, Successors, Scheduler, VisibleBlocker, HiddenBlocker]
+    enum: [Pods, Cloud, Successors, Scheduler, Room, VisibleBlocker, HiddenBlocker]
   ledger.replacements[].old.Draining.stuck.cause: {type: struct, required: true}
   ledger.replacements[].old.Draining.stuck.cause.reason: {type: str, required: true}
   ledger.replacements[].old.Draining.stuck.cause.message: {type: str, required: true}
@@ -600,7 +600,7 @@ ledger format 2:
   ledger.replacements[].old.Drained.stuck.waitedFor:
     type: enum
     required: true
-    enum: [Pods, Cloud, Successors, Scheduler, VisibleBlocker, HiddenBlocker]
+    enum: [Pods, Cloud, Successors, Scheduler, Room, VisibleBlocker, HiddenBlocker]
   ledger.replacements[].old.Drained.stuck.cause: {type: struct, required: true}
   ledger.replacements[].old.Drained.stuck.cause.reason: {type: str, required: true}
   ledger.replacements[].old.Drained.stuck.cause.message: {type: str, required: true}
@@ -624,7 +624,7 @@ ledger format 2:
   ledger.replacements[].old.Deleting.stuck.waitedFor:
     type: enum
     required: true
-    enum: [Pods, Cloud, Successors, Scheduler, VisibleBlocker, HiddenBlocker]
+    enum: [Pods, Cloud, Successors, Scheduler, Room, VisibleBlocker, HiddenBlocker]
   ledger.replacements[].old.Deleting.stuck.cause: {type: struct, required: true}
   ledger.replacements[].old.Deleting.stuck.cause.reason: {type: str, required: true}
   ledger.replacements[].old.Deleting.stuck.cause.message: {type: str, required: true}
@@ -664,7 +664,7 @@ ledger format 2:
   ledger.replacements[].old.Released.stuck.waitedFor:
     type: enum
     required: true
-    enum: [Pods, Cloud, Successors, Scheduler, VisibleBlocker, HiddenBlocker]
+    enum: [Pods, Cloud, Successors, Scheduler, Room, VisibleBlocker, HiddenBlocker]
   ledger.replacements[].old.Released.stuck.cause: {type: struct, required: true}
   ledger.replacements[].old.Released.stuck.cause.reason: {type: str, required: true}
   ledger.replacements[].old.Released.stuck.cause.message: {type: str, required: true}

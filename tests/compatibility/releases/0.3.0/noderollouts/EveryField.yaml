@@ -71,4 +71,4 @@ status:
   - {type: Stalled, status: 'False', reason: UpToDate, message: 'No node is stale; the pool''s image is Node-1. It is paused, so a new image would not be rolled.', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
   ledger:
     format: 2
-    attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1, since: '2030-01-01T00:00:02.447742Z', healthySince: '2030-01-01T00:00:02.447742Z'}
+    attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1, since: '2030-01-01T00:00:02.481811Z', healthySince: '2030-01-01T00:00:02.481811Z'}

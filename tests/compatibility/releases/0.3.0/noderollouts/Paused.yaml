@@ -55,5 +55,5 @@ status:
   - {type: Stalled, status: 'False', reason: Paused, message: '2 stale nodes. Paused. To go on: nodemolt resume workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
   ledger:
     format: 2
-    attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.322637Z'}
+    attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z'}
     earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]

@@ -58,21 +58,21 @@ status:
     format: 2
     attempt:
       image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
-      since: '2030-01-01T00:00:18.322637Z'
+      since: '2030-01-01T00:00:18.228411Z'
       failures: 1
       lastFailure: {reason: InstanceFailed, message: 'the new VM workers000002 is Failed (AllocationFailed: Allocation failed. We do not have sufficient capacity for the requested VM size.)'}
       halt:
         cause: {reason: InstanceFailed, message: '1 replacement in a row failed: the new VM workers000002 is Failed (AllocationFailed: Allocation failed. We do not have sufficient capacity for the requested VM size.).'}
         forSpares: true
-    startedAt: '2030-01-01T00:00:18.322637Z'
+    startedAt: '2030-01-01T00:00:18.228411Z'
     replacements:
-    - old: {is: Chosen, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:01:39.290343Z', why: Failed}
-      new: {is: Withdrawn, joiningSince: '2030-01-01T00:00:19.264239Z'}
+    - old: {is: Chosen, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:01:39.196117Z', why: Failed}
+      new: {is: Withdrawn, joiningSince: '2030-01-01T00:00:19.170013Z'}
     rollback:
       bad: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
       good: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1
       cause: {reason: InstanceFailed, message: '1 replacement in a row failed: the new VM workers000002 is Failed (AllocationFailed: Allocation failed. We do not have sufficient capacity for the requested VM size.).'}
-      intent: {is: Unanswered, at: '2030-01-01T00:01:39.290343Z'}
+      intent: {is: Unanswered, at: '2030-01-01T00:01:39.196117Z'}
     rejected: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2]
     earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
     surgeOperation: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/providers/Microsoft.Compute/locations/eastus2/operations/d6b688a6-11de-4da5-99ad-6a70ec9c3657?api-version=2024-11-01&c=...

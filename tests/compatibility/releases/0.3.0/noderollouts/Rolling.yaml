@@ -57,14 +57,14 @@ status:
   - {type: Stalled, status: 'False', reason: PodsStopping, message: Waiting for default/web-dtw9d to stop., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
   ledger:
     format: 2
-    attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.322637Z'}
-    startedAt: '2030-01-01T00:00:18.322637Z'
+    attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z'}
+    startedAt: '2030-01-01T00:00:18.228411Z'
     replacements:
-    - old: {is: Draining, uid: 60e493e5-3b3f-46ca-8842-7ace0976258d, name: workers000000, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/0', since: '2030-01-01T00:01:35.866531Z', boot: fda3f85c-8c74-47b6-8e09-661a9d619dc5/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d, why: Stale, cordonSeen: '2030-01-01T00:01:36.257582Z'}
-      new: {is: Usable, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:00:19.264239Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, hadModel: true}
+    - old: {is: Draining, uid: 60e493e5-3b3f-46ca-8842-7ace0976258d, name: workers000000, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/0', since: '2030-01-01T00:01:35.900879Z', boot: fda3f85c-8c74-47b6-8e09-661a9d619dc5/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d, why: Stale, cordonSeen: '2030-01-01T00:01:36.216023Z'}
+      new: {is: Usable, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:00:19.170013Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, hadModel: true}
       proof:
         is: Evicting
-        since: '2030-01-01T00:01:36.925100Z'
+        since: '2030-01-01T00:01:36.476041Z'
         workloads:
         - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:00:01Z'}
         canary: true

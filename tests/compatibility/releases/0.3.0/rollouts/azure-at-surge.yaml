@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:07.517082Z'
+time: '2030-01-01T00:01:07.422857Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 3
@@ -80,7 +80,7 @@ rollout:
     stale: 2
     spares: [workers000002]
     observedGeneration: 1
-    lastCheckedTime: '2030-01-01T00:00:19Z'
+    lastCheckedTime: '2030-01-01T00:00:18Z'
     nodes:
     - {name: workers000002, phase: Joining, since: '2030-01-01T00:00:19Z', reason: NoNode, message: The new VM workers000002 has not registered a Node.}
     - {name: workers000000, phase: upgradeStarted, since: '2030-01-01T00:00:19Z', reason: WaitingForSpare, message: 'workers000000 is next, because its image is not the pool''s.'}
@@ -91,10 +91,10 @@ rollout:
     - {type: Stalled, status: 'False', reason: NoNode, message: The new VM workers000002 has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
-      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.322637Z'}
-      startedAt: '2030-01-01T00:00:18.322637Z'
+      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z'}
+      startedAt: '2030-01-01T00:00:18.228411Z'
       replacements:
-      - new: {is: Joining, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:00:19.264239Z', hadModel: true}
+      - new: {is: Joining, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:00:19.170013Z', hadModel: true}
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
       surgeOperation: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/providers/Microsoft.Compute/locations/eastus2/operations/d6b688a6-11de-4da5-99ad-6a70ec9c3657?api-version=2024-11-01&c=...
 leases:

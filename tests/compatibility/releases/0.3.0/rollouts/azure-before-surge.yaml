@@ -1,4 +1,4 @@
-time: '2030-01-01T00:00:18.462923Z'
+time: '2030-01-01T00:00:18.368697Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 2
@@ -83,11 +83,11 @@ rollout:
     - {type: Stalled, status: 'False', reason: Surging, message: Adding 1 VM., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
-      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.322637Z'}
-      startedAt: '2030-01-01T00:00:18.322637Z'
+      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z'}
+      startedAt: '2030-01-01T00:00:18.228411Z'
       surge:
         count: 1
-        intent: {is: Unanswered, at: '2030-01-01T00:00:18.322637Z'}
+        intent: {is: Unanswered, at: '2030-01-01T00:00:18.228411Z'}
         version: '"2"'
         known: d35492f1a7 7699ebe26a
         boots: 2f9b22c460 39b317631b
@@ -99,6 +99,6 @@ leases:
     name: pool-e37584de5ea3a447073b
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: b9a1a9c63b809842a1fdb16586945de5, renewTime: '2030-01-01T00:00:17.427714Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: b9a1a9c63b809842a1fdb16586945de5, renewTime: '2030-01-01T00:00:17.333488Z'}
 messages:
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","retries":4}'}

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:47.157269Z'
+time: '2030-01-01T00:01:47.445651Z'
 cloud: azure
 pool: {name: Control, size: 3, image: Node-2}
 etag: 3
@@ -12,8 +12,8 @@ vms:
     uid: 7fb34462-e7d9-4ff2-aa13-73ab56d13827
     marks:
       labels: {nodemolt.dev/stale: 'true', node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: Node-2, ducklett-new-vm-count: '4', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:47.069115Z","leastLeft":0,"startedAt":"2030-01-01T00:01:47.069115Z","leftSeenAt":"2030-01-01T00:01:47.069115Z"}', ducklett-drain-timestamp: '1893456107'}
-      taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456106'}
+      annotations: {nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: Node-2, ducklett-new-vm-count: '4', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:47.366412Z","leastLeft":0,"startedAt":"2030-01-01T00:01:47.366412Z","leftSeenAt":"2030-01-01T00:01:47.366412Z"}', ducklett-drain-timestamp: '1893456107'}
+      taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456107'}
       spec: {unschedulable: true}
 - vmId: 9d07a386-0cb1-4725-a73d-2d6119a0fed8
   place: {id: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourceGroups/Molt-Sandbox/providers/Microsoft.Compute/virtualMachineScaleSets/Control/virtualMachines/1, instance_id: '1', name: Control_1, computer_name: Control000001, zone: null}
@@ -96,22 +96,22 @@ rollout:
     controlPlane: true
     spares: [control000003]
     observedGeneration: 1
-    lastCheckedTime: '2030-01-01T00:01:45Z'
+    lastCheckedTime: '2030-01-01T00:01:46Z'
     nodes:
     - {name: control000000, phase: upgradeDrainReady, since: '2030-01-01T00:01:46Z', reason: Draining, message: Draining control000000.}
     conditions:
-    - {type: UpToDate, status: 'False', reason: Draining, message: Draining control000000., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:17Z'}
-    - {type: Progressing, status: 'True', reason: Draining, message: Draining control000000., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:17Z'}
+    - {type: UpToDate, status: 'False', reason: Draining, message: Draining control000000., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
+    - {type: Progressing, status: 'True', reason: Draining, message: Draining control000000., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
     - {type: Degraded, status: 'False', reason: Healthy, message: Nothing is wrong., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     - {type: Stalled, status: 'False', reason: Draining, message: Draining control000000., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
-      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:17.792865Z', crossesMinor: true}
-      startedAt: '2030-01-01T00:00:18.876533Z'
+      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.149202Z', crossesMinor: true}
+      startedAt: '2030-01-01T00:00:19.232870Z'
       replacements:
-      - old: {is: Chosen, uid: 60e493e5-3b3f-46ca-8842-7ace0976258d, name: control000000, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control/virtualmachines/0', since: '2030-01-01T00:01:46.459367Z', boot: 7fb34462-e7d9-4ff2-aa13-73ab56d13827/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d, why: Stale}
-        new: {is: Usable, uid: d6b688a6-11de-4da5-99ad-6a70ec9c3657, name: control000003, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control/virtualmachines/3', since: '2030-01-01T00:00:20.673104Z', boot: 08cba13c-b4c4-497f-ae75-9958b5b4de88/d6b688a6-11de-4da5-99ad-6a70ec9c3657/d6b688a6-11de-4da5-99ad-6a70ec9c3657, hadModel: true}
-        proof: {is: Measured, since: '2030-01-01T00:01:46.459367Z', canary: true, newNode: control000003}
+      - old: {is: Chosen, uid: 60e493e5-3b3f-46ca-8842-7ace0976258d, name: control000000, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control/virtualmachines/0', since: '2030-01-01T00:01:46.744927Z', boot: 7fb34462-e7d9-4ff2-aa13-73ab56d13827/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d, why: Stale}
+        new: {is: Usable, uid: d6b688a6-11de-4da5-99ad-6a70ec9c3657, name: control000003, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control/virtualmachines/3', since: '2030-01-01T00:00:21.029440Z', boot: 08cba13c-b4c4-497f-ae75-9958b5b4de88/d6b688a6-11de-4da5-99ad-6a70ec9c3657/d6b688a6-11de-4da5-99ad-6a70ec9c3657, hadModel: true}
+        proof: {is: Measured, since: '2030-01-01T00:01:46.744927Z', canary: true, newNode: control000003}
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
       usualTaints: [node-role.kubernetes.io/control-plane]
       surgeOperation: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/providers/Microsoft.Compute/locations/eastus2/operations/8f73a926-2cdc-49dd-b0b5-e4bfaa867554?api-version=2024-11-01&c=...
@@ -127,7 +127,7 @@ leases:
     name: pool-ab5f31d05320f7dec845
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: c6ece8eae92730f9bd9eda85ce7de394, renewTime: '2030-01-01T00:01:46.403127Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: c6ece8eae92730f9bd9eda85ce7de394, renewTime: '2030-01-01T00:01:46.690951Z'}
 messages:
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"control","token":"2f6b3ef3bd65c461d649916ba9aab1b1"}'}
 - {queue: node-steps, body: '{"cluster":"simulated","pool":"control","node":"control000000"}'}

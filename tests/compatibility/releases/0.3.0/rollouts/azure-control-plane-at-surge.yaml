@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:07.734743Z'
+time: '2030-01-01T00:01:08.091080Z'
 cloud: azure
 pool: {name: Control, size: 3, image: Node-2}
 etag: 3
@@ -93,19 +93,19 @@ rollout:
     observedGeneration: 1
     lastCheckedTime: '2030-01-01T00:00:20Z'
     nodes:
-    - {name: control000003, phase: Joining, since: '2030-01-01T00:00:20Z', reason: NoNode, message: The new VM control000003 has not registered a Node.}
-    - {name: control000000, phase: upgradeStarted, since: '2030-01-01T00:00:20Z', reason: WaitingForSpare, message: 'control000000 is next, because its image is not the pool''s.'}
+    - {name: control000003, phase: Joining, since: '2030-01-01T00:00:21Z', reason: NoNode, message: The new VM control000003 has not registered a Node.}
+    - {name: control000000, phase: upgradeStarted, since: '2030-01-01T00:00:21Z', reason: WaitingForSpare, message: 'control000000 is next, because its image is not the pool''s.'}
     conditions:
-    - {type: UpToDate, status: 'False', reason: NoNode, message: The new VM control000003 has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:17Z'}
-    - {type: Progressing, status: 'True', reason: NoNode, message: The new VM control000003 has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:17Z'}
+    - {type: UpToDate, status: 'False', reason: NoNode, message: The new VM control000003 has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
+    - {type: Progressing, status: 'True', reason: NoNode, message: The new VM control000003 has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
     - {type: Degraded, status: 'False', reason: Healthy, message: Nothing is wrong., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     - {type: Stalled, status: 'False', reason: NoNode, message: The new VM control000003 has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
-      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:17.792865Z', crossesMinor: true}
-      startedAt: '2030-01-01T00:00:18.876533Z'
+      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.149202Z', crossesMinor: true}
+      startedAt: '2030-01-01T00:00:19.232870Z'
       replacements:
-      - new: {is: Joining, uid: d6b688a6-11de-4da5-99ad-6a70ec9c3657, name: control000003, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control/virtualmachines/3', since: '2030-01-01T00:00:20.673104Z', hadModel: true}
+      - new: {is: Joining, uid: d6b688a6-11de-4da5-99ad-6a70ec9c3657, name: control000003, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control/virtualmachines/3', since: '2030-01-01T00:00:21.029440Z', hadModel: true}
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
       usualTaints: [node-role.kubernetes.io/control-plane]
       surgeOperation: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/providers/Microsoft.Compute/locations/eastus2/operations/8f73a926-2cdc-49dd-b0b5-e4bfaa867554?api-version=2024-11-01&c=...

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:12.273470Z'
+time: '2030-01-01T00:02:11.251681Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-1}
 etag: 5
@@ -26,7 +26,7 @@ vms:
     uid: 8cce6bb9-17d4-400f-908b-e261cae29aae
     marks:
       labels: {node.kubernetes.io/exclude-from-external-load-balancers: 'true', nodemolt.dev/stale: 'true'}
-      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: Node-1, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:11.611882Z","leastLeft":0,"startedAt":"2030-01-01T00:02:10.470981Z","leftSeenAt":"2030-01-01T00:02:10.470981Z"}', nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456130'}
+      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: Node-1, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:10.618544Z","leastLeft":0,"startedAt":"2030-01-01T00:02:09.479450Z","leftSeenAt":"2030-01-01T00:02:09.479450Z"}', nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456129'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456129'}
       spec: {unschedulable: true}
 webPodsOn: [workers000001, workers000001, workers000000]
@@ -82,38 +82,36 @@ rollout:
     observedGeneration: 1
     lastCheckedTime: '2030-01-01T00:02:09Z'
     nodes:
-    - {name: workers000002, phase: upgradeDeleteReady, since: '2030-01-01T00:02:11Z', reason: Deleting, message: Deleting the VM of workers000002.}
+    - {name: workers000002, phase: upgradeDeleteReady, since: '2030-01-01T00:02:10Z', reason: Deleting, message: Deleting the VM of workers000002.}
     conditions:
     - {type: UpToDate, status: 'False', reason: Deleting, message: Deleting the VM of workers000002., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
     - {type: Progressing, status: 'True', reason: Deleting, message: Deleting the VM of workers000002., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
-    - {type: Degraded, status: 'True', reason: RolledBack, message: 'Went back from /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2: ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers000000.', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:02:08Z'}
+    - {type: Degraded, status: 'True', reason: RolledBack, message: 'Went back from /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:02:07Z'}
     - {type: Stalled, status: 'False', reason: Deleting, message: Deleting the VM of workers000002., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
-      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1, since: '2030-01-01T00:02:10.464028Z', goesBack: true}
-      startedAt: '2030-01-01T00:00:18.322637Z'
+      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1, since: '2030-01-01T00:02:09.842253Z', goesBack: true}
+      startedAt: '2030-01-01T00:00:18.228411Z'
       replacements:
       - old:
           is: Deleting
           uid: 10132b8e-f955-4b90-9666-71054964255e
           name: workers000002
           providerId: azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2
-          since: '2030-01-01T00:02:11.709724Z'
+          since: '2030-01-01T00:02:10.729108Z'
           boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e
           why: Surplus
-          intent: {is: Accepted, at: '2030-01-01T00:02:12.263107Z'}
+          intent: {is: Accepted, at: '2030-01-01T00:02:11.224611Z'}
           cordoned: true
-        new: {is: Withdrawn, joiningSince: '2030-01-01T00:00:19.264239Z'}
+        new: {is: Withdrawn, joiningSince: '2030-01-01T00:00:19.170013Z'}
       rollback:
         bad: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
         good: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1
-        cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers000000.}
-        intent: {is: Accepted, at: '2030-01-01T00:02:09.911560Z'}
+        cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.}
+        intent: {is: Accepted, at: '2030-01-01T00:02:09.234586Z'}
       rejected: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2]
       unmet:
       - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:00:01Z'}
-      displaced:
-      - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:01:37Z'}
       givenUp: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2]
       deleteOperation: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/providers/Microsoft.Compute/locations/eastus2/operations/2afbe631-a8c0-4882-ba37-3c8e64bd808f?api-version=2024-11-01&c=...
 leases:
@@ -123,7 +121,7 @@ leases:
     name: pool-e37584de5ea3a447073b
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: 91438b9bf477e03bb89fd0214ee1b1ed, renewTime: '2030-01-01T00:02:08.226572Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: f1843438c53d9f3f0f147c91c98d02a7, renewTime: '2030-01-01T00:02:07.795155Z'}
 messages:
-- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"4d27f72400c2e4d87c398bf4fcab9e45"}'}
+- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"3b1bf38ad593db0a51b7c7d3aed0841d"}'}
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","retries":3}'}

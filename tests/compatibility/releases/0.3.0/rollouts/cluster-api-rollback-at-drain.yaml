@@ -106,8 +106,6 @@ rollout:
       rejected: ['SandboxMachineTemplate/node-2,version=v1.33.0,bootstrap=Secret/join']
       unmet:
       - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:00:01Z'}
-      displaced:
-      - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:02:23Z'}
       givenUp: ['SandboxMachineTemplate/node-2,version=v1.33.0,bootstrap=Secret/join']
       vacancies:
         known: a2c6a1f49e 067d984d0e 85123df04f

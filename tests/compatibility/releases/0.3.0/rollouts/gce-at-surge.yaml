@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:51.648100Z'
+time: '2030-01-01T00:01:51.623672Z'
 cloud: gce
 pool: {name: workers, size: 2, image: Node-2}
 etag: 3
@@ -25,7 +25,7 @@ vms:
       annotations: {nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"label:nodemolt.dev/stale":null,"taint:nodemolt.dev/stale":null}}'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true'}
 - vmId: 9df3d5ab-d568-40ae-818a-ea9ad7195c91
-  place: {id: 'gce://molt-sandbox/europe-west4-a/workers-m2uxht', instance_id: workers-m2uxht, name: workers-m2uxht, computer_name: workers-m2uxht, zone: europe-west4-a}
+  place: {id: 'gce://molt-sandbox/europe-west4-a/workers-hoq6xh', instance_id: workers-hoq6xh, name: workers-hoq6xh, computer_name: workers-hoq6xh, zone: europe-west4-a}
   image: Node-2
   state: Creating
 webPodsOn: [workers-52qk, workers-q3ms, workers-q3ms]
@@ -72,29 +72,29 @@ rollout:
     phase: Rolling
     since: '2030-01-01T00:01:02Z'
     reason: NoNode
-    message: The new VM workers-m2uxht has not registered a Node.
+    message: The new VM workers-hoq6xh has not registered a Node.
     targetImage: projects/molt-sandbox/global/instanceTemplates/node-2
     currentImage: projects/molt-sandbox/global/instanceTemplates/node-1
     size: 2
     upToDate: 0
     stale: 2
-    spares: [workers-m2uxht]
+    spares: [workers-hoq6xh]
     observedGeneration: 1
     lastCheckedTime: '2030-01-01T00:01:05Z'
     nodes:
-    - {name: workers-m2uxht, phase: Joining, since: '2030-01-01T00:01:03Z', reason: NoNode, message: The new VM workers-m2uxht has not registered a Node.}
-    - {name: workers-52qk, phase: upgradeStarted, since: '2030-01-01T00:01:03Z', reason: WaitingForSpare, message: 'workers-52qk is next, because its image is not the pool''s.'}
+    - {name: workers-hoq6xh, phase: Joining, since: '2030-01-01T00:01:02Z', reason: NoNode, message: The new VM workers-hoq6xh has not registered a Node.}
+    - {name: workers-52qk, phase: upgradeStarted, since: '2030-01-01T00:01:02Z', reason: WaitingForSpare, message: 'workers-52qk is next, because its image is not the pool''s.'}
     conditions:
-    - {type: UpToDate, status: 'False', reason: NoNode, message: The new VM workers-m2uxht has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:02Z'}
-    - {type: Progressing, status: 'True', reason: NoNode, message: The new VM workers-m2uxht has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:02Z'}
+    - {type: UpToDate, status: 'False', reason: NoNode, message: The new VM workers-hoq6xh has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:01Z'}
+    - {type: Progressing, status: 'True', reason: NoNode, message: The new VM workers-hoq6xh has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:01Z'}
     - {type: Degraded, status: 'False', reason: Healthy, message: Nothing is wrong., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
-    - {type: Stalled, status: 'False', reason: NoNode, message: The new VM workers-m2uxht has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
+    - {type: Stalled, status: 'False', reason: NoNode, message: The new VM workers-hoq6xh has not registered a Node., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
-      attempt: {image: projects/molt-sandbox/global/instanceTemplates/node-2, since: '2030-01-01T00:01:02.025073Z'}
-      startedAt: '2030-01-01T00:01:02.025073Z'
+      attempt: {image: projects/molt-sandbox/global/instanceTemplates/node-2, since: '2030-01-01T00:01:01.989890Z'}
+      startedAt: '2030-01-01T00:01:01.989890Z'
       replacements:
-      - new: {is: Joining, uid: workers-m2uxht, name: workers-m2uxht, providerId: 'gce://molt-sandbox/europe-west4-a/workers-m2uxht', since: '2030-01-01T00:01:03.285379Z', hadModel: true}
+      - new: {is: Joining, uid: workers-hoq6xh, name: workers-hoq6xh, providerId: 'gce://molt-sandbox/europe-west4-a/workers-hoq6xh', since: '2030-01-01T00:01:02.993427Z', hadModel: true}
       earlierImages: [projects/molt-sandbox/global/instanceTemplates/node-1]
 leases:
 - apiVersion: coordination.k8s.io/v1
@@ -102,7 +102,7 @@ leases:
   metadata:
     name: pool-7de8f347a1fa31ef34b5
     namespace: nodemolt-system
-    annotations: {nodemolt.dev/pool: 'gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers', nodemolt.dev/next-run: 125ac0e24a9688fe0881aeea3e8330bc}
+    annotations: {nodemolt.dev/pool: 'gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers', nodemolt.dev/next-run: e61550d5ac1447368fc4971659cd4144}
   spec: {leaseDurationSeconds: 15}
 messages:
-- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"125ac0e24a9688fe0881aeea3e8330bc"}'}
+- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"e61550d5ac1447368fc4971659cd4144"}'}

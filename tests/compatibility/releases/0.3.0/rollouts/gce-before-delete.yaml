@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:24.977242Z'
+time: '2030-01-01T00:02:25.233625Z'
 cloud: gce
 pool: {name: workers, size: 2, image: Node-2}
 etag: 3
@@ -12,7 +12,7 @@ vms:
     uid: fda3f85c-8c74-47b6-8e09-661a9d619dc5
     marks:
       labels: {nodemolt.dev/stale: 'true', node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:21.496205Z","leastLeft":0,"startedAt":"2030-01-01T00:02:20.334614Z","leftSeenAt":"2030-01-01T00:02:20.334614Z"}', ducklett-drain-timestamp: '1893456140'}
+      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:21.668994Z","leastLeft":0,"startedAt":"2030-01-01T00:02:20.557523Z","leftSeenAt":"2030-01-01T00:02:20.557523Z"}', ducklett-drain-timestamp: '1893456140'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456140'}
       spec: {unschedulable: true}
 - vmId: 9d07a386-0cb1-4725-a73d-2d6119a0fed8
@@ -26,14 +26,14 @@ vms:
       annotations: {nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"label:nodemolt.dev/stale":null,"taint:nodemolt.dev/stale":null}}'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true'}
 - vmId: 9df3d5ab-d568-40ae-818a-ea9ad7195c91
-  place: {id: 'gce://molt-sandbox/europe-west4-a/workers-m2uxht', instance_id: workers-m2uxht, name: workers-m2uxht, computer_name: workers-m2uxht, zone: europe-west4-a}
+  place: {id: 'gce://molt-sandbox/europe-west4-a/workers-hoq6xh', instance_id: workers-hoq6xh, name: workers-hoq6xh, computer_name: workers-hoq6xh, zone: europe-west4-a}
   image: Node-2
   state: Succeeded
   node:
     uid: 8cce6bb9-17d4-400f-908b-e261cae29aae
     marks:
       annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: 'true', nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"annotation:cluster-autoscaler.kubernetes.io/scale-down-disabled":null}}'}
-webPodsOn: [workers-q3ms, workers-q3ms, workers-m2uxht]
+webPodsOn: [workers-q3ms, workers-q3ms, workers-hoq6xh]
 webBudget: {maxUnavailable: 1}
 rollout:
   apiVersion: nodemolt.dev/v1
@@ -83,33 +83,33 @@ rollout:
     size: 2
     upToDate: 0
     stale: 2
-    spares: [workers-m2uxht]
+    spares: [workers-hoq6xh]
     observedGeneration: 1
     lastCheckedTime: '2030-01-01T00:02:24Z'
     nodes:
     - {name: workers-52qk, phase: upgradeDeleteReady, since: '2030-01-01T00:02:21Z', reason: Deleting, message: Deleting the VM of workers-52qk.}
     conditions:
-    - {type: UpToDate, status: 'False', reason: Deleting, message: Deleting the VM of workers-52qk., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:02Z'}
-    - {type: Progressing, status: 'True', reason: Deleting, message: Deleting the VM of workers-52qk., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:02Z'}
+    - {type: UpToDate, status: 'False', reason: Deleting, message: Deleting the VM of workers-52qk., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:01Z'}
+    - {type: Progressing, status: 'True', reason: Deleting, message: Deleting the VM of workers-52qk., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:01Z'}
     - {type: Degraded, status: 'False', reason: Healthy, message: Nothing is wrong., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     - {type: Stalled, status: 'False', reason: Deleting, message: Deleting the VM of workers-52qk., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
-      attempt: {image: projects/molt-sandbox/global/instanceTemplates/node-2, since: '2030-01-01T00:01:02.025073Z', canaries: 1}
-      startedAt: '2030-01-01T00:01:02.025073Z'
+      attempt: {image: projects/molt-sandbox/global/instanceTemplates/node-2, since: '2030-01-01T00:01:01.989890Z', canaries: 1}
+      startedAt: '2030-01-01T00:01:01.989890Z'
       replacements:
       - old:
           is: Deleting
           uid: workers-52qk
           name: workers-52qk
           providerId: gce://molt-sandbox/europe-west4-a/workers-52qk
-          since: '2030-01-01T00:02:24.745598Z'
+          since: '2030-01-01T00:02:24.941149Z'
           boot: fda3f85c-8c74-47b6-8e09-661a9d619dc5/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d
           why: Stale
           zone: europe-west4-a
-          intent: {is: Unanswered, at: '2030-01-01T00:02:24.745598Z'}
+          intent: {is: Unanswered, at: '2030-01-01T00:02:24.941149Z'}
           cordoned: true
-        new: {is: Usable, uid: workers-m2uxht, name: workers-m2uxht, providerId: 'gce://molt-sandbox/europe-west4-a/workers-m2uxht', since: '2030-01-01T00:01:03.285379Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91, hadModel: true}
+        new: {is: Usable, uid: workers-hoq6xh, name: workers-hoq6xh, providerId: 'gce://molt-sandbox/europe-west4-a/workers-hoq6xh', since: '2030-01-01T00:01:02.993427Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91, hadModel: true}
       earlierImages: [projects/molt-sandbox/global/instanceTemplates/node-1]
 leases:
 - apiVersion: coordination.k8s.io/v1
@@ -118,6 +118,6 @@ leases:
     name: pool-7de8f347a1fa31ef34b5
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: 09e20adb372c074d9cfee5dc8a7eb14f, renewTime: '2030-01-01T00:02:22.093439Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: dfec6ad8f217a7282457d25652e83672, renewTime: '2030-01-01T00:02:23.077585Z'}
 messages:
-- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"125ac0e24a9688fe0881aeea3e8330bc"}'}
+- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"e61550d5ac1447368fc4971659cd4144"}'}

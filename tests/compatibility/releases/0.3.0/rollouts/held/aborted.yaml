@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:38.518618Z'
+time: '2030-01-01T00:01:38.424392Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 4
@@ -81,11 +81,11 @@ rollout:
       format: 2
       attempt:
         image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
-        since: '2030-01-01T00:00:18.322637Z'
+        since: '2030-01-01T00:00:18.228411Z'
         halt:
           kind: Aborted
           cause: {reason: Aborted, message: Aborted by operator (upgrade).}
-      startedAt: '2030-01-01T00:00:18.322637Z'
+      startedAt: '2030-01-01T00:00:18.228411Z'
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
       quickestDelete: 2.4
 leases:

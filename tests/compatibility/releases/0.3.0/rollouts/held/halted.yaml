@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:14.158353Z'
+time: '2030-01-01T00:02:13.353992Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 4
@@ -64,31 +64,31 @@ rollout:
       excludePods: []
   status:
     phase: Halted
-    since: '2030-01-01T00:02:14Z'
+    since: '2030-01-01T00:02:13Z'
     reason: WorkloadUnhealthy
-    message: 'ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers000000. Point the pool at another image, or try again: nodemolt retry workers'
+    message: 'ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000. Point the pool at another image, or try again: nodemolt retry workers'
     targetImage: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
     currentImage: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1
     size: 2
     upToDate: 0
     stale: 2
     observedGeneration: 1
-    lastCheckedTime: '2030-01-01T00:02:13Z'
+    lastCheckedTime: '2030-01-01T00:02:12Z'
     nodes: []
     conditions:
-    - {type: UpToDate, status: 'False', reason: WorkloadUnhealthy, message: 'ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers000000. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
-    - {type: Progressing, status: 'False', reason: WorkloadUnhealthy, message: 'ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers000000. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:02:13Z'}
-    - {type: Degraded, status: 'True', reason: WorkloadUnhealthy, message: 'ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers000000. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:02:08Z'}
-    - {type: Stalled, status: 'True', reason: WorkloadUnhealthy, message: 'ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers000000. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:02:13Z'}
+    - {type: UpToDate, status: 'False', reason: WorkloadUnhealthy, message: 'ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
+    - {type: Progressing, status: 'False', reason: WorkloadUnhealthy, message: 'ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:02:13Z'}
+    - {type: Degraded, status: 'True', reason: WorkloadUnhealthy, message: 'ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:02:07Z'}
+    - {type: Stalled, status: 'True', reason: WorkloadUnhealthy, message: 'ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:02:13Z'}
     ledger:
       format: 2
       attempt:
         image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
-        since: '2030-01-01T00:00:18.322637Z'
+        since: '2030-01-01T00:00:18.228411Z'
         halt:
-          cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers000000.}
-          sickSince: '2030-01-01T00:02:08.299271Z'
-      startedAt: '2030-01-01T00:00:18.322637Z'
+          cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.}
+          sickSince: '2030-01-01T00:02:07.857787Z'
+      startedAt: '2030-01-01T00:00:18.228411Z'
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
       quickestDelete: 1.9
 leases:

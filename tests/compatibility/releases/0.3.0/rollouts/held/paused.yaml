@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:36.757107Z'
+time: '2030-01-01T00:01:35.821863Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 3
@@ -95,10 +95,10 @@ rollout:
     - {type: Stalled, status: 'False', reason: Paused, message: '2 stale nodes. Paused by operator (upgrade). To go on: nodemolt resume workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
-      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.322637Z'}
-      startedAt: '2030-01-01T00:00:18.322637Z'
+      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z'}
+      startedAt: '2030-01-01T00:00:18.228411Z'
       replacements:
-      - new: {is: Usable, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:00:19.264239Z', boot: d14787d8-03b3-4f5c-bad0-2516b4870ebc/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, hadModel: true}
+      - new: {is: Usable, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:00:19.170013Z', boot: d14787d8-03b3-4f5c-bad0-2516b4870ebc/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, hadModel: true}
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
       surgeOperation: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/providers/Microsoft.Compute/locations/eastus2/operations/d6b688a6-11de-4da5-99ad-6a70ec9c3657?api-version=2024-11-01&c=...
 leases:
