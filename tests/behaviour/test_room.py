@@ -1,5 +1,7 @@
 """In a full cluster, a pod stays where it is if a Pending one would take its way back."""
 
+from dataclasses import replace
+
 import pytest
 
 from nodemolt.cluster.api import PODS
@@ -86,3 +88,24 @@ def test_waiting_jobs_hold_only_a_pod_whose_workload_would_be_down(
     sim.new_image()
     sim.run(3 * SWEEP)
     assert bool(sim.cordons) == is_tried
+
+
+@pytest.mark.parametrize("lacking", ["cpu", "pods"])
+def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_until_there_is_room(sim, lacking):
+    if lacking == "pods":
+        customise = sim.machines.customise
+        sim.machines.customise = lambda vm, machine: replace(customise(vm, machine), max_pods=1)
+    sim.start(1)
+    pod = asking_for(5 if lacking == "cpu" else 0)
+    add_stateful_set(sim.api, "db", zones=[""], pod=pod)
+    sim.run(30)
+    add_deployment(sim.api, "queued", 1, pod=pod)
+    sim.new_image()
+    sim.run(8 * 3600)
+    assert (names(sim.evictions), nodes_of(sim, "db")) == (["db-0"], [A])
+    assert "Each try takes pod default/db-0 down" in sim.message
+
+    scale(sim, "queued", 0)
+    if lacking == "pods":
+        sim.retry()
+    sim.complete(1)

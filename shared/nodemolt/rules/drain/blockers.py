@@ -14,7 +14,7 @@ from nodemolt.rules.drain.data import (
     data_paths,
     says_discard,
 )
-from nodemolt.rules.drain.only_home import found_no_other
+from nodemolt.rules.drain.only_home import found_no_other, node_was_added, would_be_down_again
 from nodemolt.rules.drain.pace import needs_handover, pacer_of, why_it_would_not_return
 from nodemolt.rules.drain.successors import pending
 from nodemolt.rules.drain.verdicts import Action, Verdict, remaining, volumes_of
@@ -66,7 +66,7 @@ def blocker(
     if policy.on_timeout == "wait" and (held_back := _held_back(left, snapshot)):
         return held_back
     if stuck.waited_for is DrainWait.SCHEDULER:
-        return _still_no_room(stuck, snapshot)
+        return would_be_down_again(node, stuck, snapshot) or _still_no_room(stuck, snapshot)
     # A drain that a hidden blocker stopped is tried again after as long as it was stuck.
     visible = stuck.waited_for is DrainWait.VISIBLE_BLOCKER and policy.on_timeout == "wait"
     if not visible and snapshot.now < stuck.at + policy.timeout:
@@ -143,7 +143,7 @@ def no_room_twice(node: Node, stuck: Iterable[StuckDrain], snapshot: Snapshot) -
 def _still_no_room(stuck: StuckDrain, snapshot: Snapshot) -> Cause | None:
     """The Pending pod came back to the node, so only another drain can show a change."""
     again = stuck.at + _ROOM_MAY_COME_IN * 2 ** min(stuck.times - 1, 5)
-    if snapshot.now >= again or (stuck.times == 1 and _node_was_added(stuck, snapshot)):
+    if snapshot.now >= again or (stuck.times == 1 and node_was_added(stuck, snapshot)):
         return None
     return Cause(
         stuck.cause.reason,
@@ -157,7 +157,7 @@ def _backing_off(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Cause | N
     until = stuck.at + snapshot.policy.drain.timeout * 2 ** min(stuck.times - 2, 6)
     if stuck.times <= 2 or snapshot.now >= until:
         return None
-    if _node_was_added(stuck, snapshot):
+    if node_was_added(stuck, snapshot):
         return None
     return Cause(
         "DrainStuck",
@@ -165,10 +165,6 @@ def _backing_off(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Cause | N
         f"else to run. It is tried again at {until:%H:%M} UTC, or when a node is added. "
         f"The last time: {stuck.cause.message}",
     )
-
-
-def _node_was_added(stuck: StuckDrain, snapshot: Snapshot) -> bool:
-    return any(node.ready and node.created > stuck.at for node in snapshot.nodes)
 
 
 def zone_bound_pods(node: Node, snapshot: Snapshot) -> list[Pod]:
@@ -254,7 +250,7 @@ def budget_blocker(
         return unplaced_under(budget, snapshot.workloads) or budget_spent(pod, budget)
     if not stuck.was_held_by(budget):
         return None  # Its operator had lifted it for the drain, and has put it back since.
-    if stuck.times == 1 and _node_was_added(stuck, snapshot):
+    if stuck.times == 1 and node_was_added(stuck, snapshot):
         return None  # The operator may have lacked a node to move its replica to.
     again, when = stuck.at + _ASKED_AGAIN_AFTER * 2 ** min(stuck.times - 1, 3), ""
     if retries:

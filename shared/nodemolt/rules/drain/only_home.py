@@ -1,9 +1,10 @@
-"""No new node takes a spare's place, so it stays while a workload could not do without it."""
+"""A node stays while a workload could not do without it, for lack of room on the others."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 
 from nodemolt.rules.cause import Cause
+from nodemolt.rules.drain.pace import needs_handover
 from nodemolt.rules.drain.room import without_room_elsewhere
 from nodemolt.rules.drain.verdicts import Action, remaining
 from nodemolt.rules.facts.nodes import Node
@@ -31,7 +32,7 @@ def live_pods(node: Node, snapshot: Snapshot) -> list[Pod]:
 def has_the_only_room(
     node: Node, returning: Sequence[Node], moved: Sequence[Baseline], snapshot: Snapshot
 ) -> Cause | None:
-    """The pods' requests show it before any of them is evicted."""
+    """No new node takes this one's place, and its pods' requests show that before any eviction."""
     asking = (pod for pod in live_pods(node, snapshot) if pod.requests and pod.has_usual_scheduler)
     needed = [pod for pod in asking if _is_needed(pod, moved, snapshot.workloads)]
     for pod in without_room_elsewhere(needed, node, returning, snapshot) if needed else ():
@@ -44,10 +45,10 @@ def has_the_only_room(
 
 
 def found_no_other(node: Node, stuck: StuckDrain | None, snapshot: Snapshot) -> Cause | None:
-    """A drain has shown it. Each further try takes the workload down, so none is on a timer."""
+    """A spare's drain has shown it. Each try takes the workload down, so none is on a timer."""
     if stuck is None or stuck.waited_for is not DrainWait.ROOM or not node.ready:
         return None
-    if any(each.ready and each.created > stuck.at for each in snapshot.nodes):
+    if node_was_added(stuck, snapshot):
         return None
     if snapshot.now < stuck.at + PLACED_WITHIN:
         return stuck.cause
@@ -58,6 +59,31 @@ def found_no_other(node: Node, stuck: StuckDrain | None, snapshot: Snapshot) -> 
             f"evicted: {stuck.cause.message} Then cordon {node.name} and delete the pod.",
         )
     return None
+
+
+def would_be_down_again(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Cause | None:
+    """A lone pod found no node in this one's last drain, and nothing shows that it would now."""
+    workloads = snapshot.workloads
+    lone = [
+        pod
+        for pod in live_pods(node, snapshot)
+        if stuck.was_held_by(pod.workload) and _is_needed(pod, (), workloads)
+        if not needs_handover(pod, snapshot.policy.drain, workloads)
+    ]
+    if not lone or node_was_added(stuck, snapshot):
+        return None
+    lacked_room = "Insufficient" in stuck.cause.message
+    if lacked_room and not any(without_room_elsewhere(lone, node, (), snapshot)):
+        return None
+    return Cause(
+        stuck.cause.reason,
+        f"{stuck.cause.message} Each try takes pod {lone[0]} down, so the drain is tried again "
+        f"only when there is new room, or with: nodemolt retry {snapshot.name}",
+    )
+
+
+def node_was_added(stuck: StuckDrain, snapshot: Snapshot) -> bool:
+    return any(node.ready and node.created > stuck.at for node in snapshot.nodes)
 
 
 def _is_needed(pod: Pod, moved: Sequence[Baseline], workloads: Workloads) -> bool:
