@@ -67,7 +67,14 @@ def draw_away(sim):
     assert sim.pods("db")[0]["spec"]["nodeName"] == "other000000"
 
 
+def notes(sim):
+    return [each for each in sim.cluster.objects(CONFIG_MAPS) if "data" in each]
+
+
 def make_the_rollout_anew(sim):
+    """The copy of the notes is lost first, so that only the deletion can have made it again."""
+    for each in notes(sim):
+        sim.api.delete(CONFIG_MAPS, each["metadata"]["name"], each["metadata"]["namespace"])
     sim.delete_rollout()
     sim.run_until(lambda: not sim.api.get(ROLLOUTS, "workers"))
     sim.add_rollout(sim.pool, BRISK)
@@ -115,7 +122,7 @@ def test_a_directory_that_its_pod_has_left_holds_its_node_in_the_next_rollout(si
 def test_a_damaged_note_of_directories_is_named_and_no_vm_goes(sim):
     draw_away(sim)
     make_the_rollout_anew(sim)
-    [kept] = [each for each in sim.cluster.objects(CONFIG_MAPS) if "data" in each]
+    [kept] = notes(sim)
     sim.api.replace(CONFIG_MAPS, kept | {"data": {"directories.json": "["}})
     assert kept["metadata"]["name"] in sim.comes_to_rest("Blocked")
     assert sim.vm(B)

@@ -91,7 +91,7 @@ def test_waiting_jobs_hold_only_a_pod_whose_workload_would_be_down(
 
 
 @pytest.mark.parametrize("lacking", ["cpu", "pods"])
-def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_until_there_is_room(sim, lacking):
+def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_on_a_timer(sim, lacking):
     if lacking == "pods":
         customise = sim.machines.customise
         sim.machines.customise = lambda vm, machine: replace(customise(vm, machine), max_pods=1)
@@ -109,3 +109,19 @@ def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_until_there_is_ro
     if lacking == "pods":
         sim.retry()
     sim.complete(1)
+
+
+def test_another_nodes_lack_of_cpu_is_not_taken_for_the_cause_that_has_passed(sim):
+    customise = sim.machines.customise
+    sim.machines.customise = lambda vm, machine: replace(
+        customise(vm, machine), max_pods=9 if vm.node_name.startswith("other") else 1
+    )
+    sim.start(1)
+    add_stateful_set(sim.api, "db", zones=[""], pod=asking_for(5))
+    sim.run(30)
+    sim.add_pool("other", 1, managed=False)
+    add_bare_pod(sim.api, "filler", pod=asking_for(7) | {"nodeName": "other000000"})
+    add_deployment(sim.api, "queued", 1, pod=asking_for(2))
+    sim.new_image()
+    sim.run(8 * 3600)
+    assert (names(sim.evictions), "Insufficient cpu" in sim.message) == (["db-0"], True)

@@ -77,6 +77,15 @@ def test_a_spare_is_still_kept_while_its_pod_restarts(sim):
     assert (len(sim.evictions), nodes_of(sim, "db")) == (1, [B])
 
 
+def test_a_pod_that_has_come_out_of_a_crash_loop_keeps_its_spare(sim):
+    moved_to_the_spare(sim, 1, 5)
+    add_deployment(sim.api, "queued", 1, pod=asking_for(6))
+    has_crashed(sim, "db-0", 120)
+    abort(sim)
+    sim.run(HOUR)
+    assert (len(sim.evictions), nodes_of(sim, "db")) == (1, [B])
+
+
 def test_a_pod_in_a_crash_loop_keeps_no_spare(sim):
     moved_to_the_spare(sim, 1, 5)
     add_deployment(sim.api, "queued", 1, pod=asking_for(6))

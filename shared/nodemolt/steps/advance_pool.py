@@ -9,6 +9,7 @@ from functools import partial
 from nodemolt import log
 from nodemolt.clouds.cloud import CloudError, PoolNotFound, Refused, Throttled
 from nodemolt.cluster.api import Api
+from nodemolt.cluster.directories import keep_directories
 from nodemolt.cluster.handover import handed_over
 from nodemolt.cluster.lease import Lease, LeaseLost
 from nodemolt.cluster.nodes import NodeFilter, get_node, labelled_stale, list_nodes, unmark
@@ -20,6 +21,7 @@ from nodemolt.cluster.rollouts import (
     list_rollouts,
     set_finalizer,
 )
+from nodemolt.cluster.stored_ledger import readable_ledger
 from nodemolt.errors import Problem
 from nodemolt.rules.facts.phases import PoolPhase
 from nodemolt.rules.marks import ours
@@ -170,7 +172,9 @@ def _stop_for(
 
 def _let_go(api: Api, record: PoolRecord, context: Context) -> None:
     """Unwind without the cloud."""
-    key = record.rollout.pool.key
+    key, ledger = record.rollout.pool.key, readable_ledger(record.rollout.status)
+    if ledger and ledger.directories:
+        keep_directories(api, key, ledger.directories)
     for node in list_nodes(api, NodeFilter(key, None)).nodes:
         unmark(api, node, context.clock.now())
     take_back_pods(api, lambda pod: pod.handover is not None and pod.handover.pool == key)

@@ -168,7 +168,7 @@ class PoolRun:
         # The ledger lets go of a machine only after its Node is deleted, or that could be missed.
         self._context.in_any_order([partial(self._delete_node, node) for node in plan.orphans])
         self._lease.keep()
-        if plan.ledger.directories != snapshot.ledger.directories:
+        if plan.unwound or plan.ledger.directories != snapshot.ledger.directories:
             keep_directories(self._api, snapshot.pool_key, plan.ledger.directories)
         if plan.unwound:
             self._take_back(plan, snapshot)

@@ -15,18 +15,27 @@ from nodemolt.rules.wait import DrainWait
 
 PLACED_WITHIN = timedelta(minutes=1)
 """A pod's successor is made, and gets a node that has room for it, within this time."""
+_STEADY_AFTER = timedelta(minutes=1)
 
 
 def live_pods(node: Node, snapshot: Snapshot) -> list[Pod]:
     """Those that a drain would move, and that serve or may soon. Jobs are left out."""
-    since = snapshot.now - snapshot.policy.recovery_timeout
     left = remaining(node, snapshot.policy.drain, snapshot.workloads) if node.ready else ()
     return [
         pod
         for pod, action, _, _ in left
         if action in (Action.EVICT, Action.LET_FINISH)
-        if pod.owner and pod.may_serve(since) and not pod.is_meant_to_end
+        if pod.owner and _may_serve(pod, snapshot) and not pod.is_meant_to_end
     ]
+
+
+def _may_serve(pod: Pod, snapshot: Snapshot) -> bool:
+    """A pod in a crash loop is Ready for moments, and each crash looks like a new start."""
+    if pod.ready:
+        return not (pod.crashed_at and pod.crashed_at > snapshot.now - _STEADY_AFTER)
+    long_ago = snapshot.now - snapshot.policy.recovery_timeout
+    is_looping = pod.crashed_at and pod.crashed_at > long_ago
+    return not is_looping and max(pod.starting_since, pod.unready_since or pod.created) > long_ago
 
 
 def has_the_only_room(
@@ -72,13 +81,13 @@ def would_be_down_again(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Ca
     ]
     if not lone or node_was_added(stuck, snapshot):
         return None
-    lacked_room = "Insufficient" in stuck.cause.message
-    if lacked_room and not any(without_room_elsewhere(lone, node, (), snapshot)):
+    if stuck.lacked_room and not any(without_room_elsewhere(lone, node, (), snapshot)):
         return None
+    change = "there is room" if stuck.lacked_room else "the pool gains a node"
     return Cause(
         stuck.cause.reason,
         f"{stuck.cause.message} Each try takes pod {lone[0]} down, so the drain is tried again "
-        f"only when there is new room, or with: nodemolt retry {snapshot.name}",
+        f"only when {change}, or with: nodemolt retry {snapshot.name}",
     )
 
 

@@ -163,12 +163,6 @@ class Pod(Struct, frozen=True, kw_only=True):
     def starting_since(self) -> datetime:
         return self.placed or self.created
 
-    def may_serve(self, since: datetime) -> bool:
-        """It is Ready, or began to start or fell unready after then, and is in no crash loop."""
-        if self.crashed_at and self.crashed_at > since:
-            return False
-        return self.ready or max(self.starting_since, self.unready_since or self.created) > since
-
     @property
     def names_its_node(self) -> bool:
         return self.placement.names(lost_node(self.node, self.created))

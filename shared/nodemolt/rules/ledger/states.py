@@ -48,6 +48,8 @@ class StuckDrain(Stored, frozen=True, kw_only=True):
     """The node had been a victim for this long."""
     held_by: str = ""
     """A fingerprint of each budget that refused, pod still at work, or workload with no room."""
+    lacked_room: bool = False
+    """A Pending pod's requests showed why it found no node, so they will show when it would."""
 
     def was_held_by(self, holder: object) -> bool:
         return fingerprint(str(holder)) in self.held_by.split()

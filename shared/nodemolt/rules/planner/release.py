@@ -11,9 +11,11 @@ from nodemolt.rules.drain.evictions import is_advancing
 from nodemolt.rules.drain.holds import running_work, work_timed_out
 from nodemolt.rules.drain.only_home import PLACED_WITHIN
 from nodemolt.rules.drain.record import drain_record
+from nodemolt.rules.drain.room import without_room_elsewhere
 from nodemolt.rules.drain.verdicts import Verdict
 from nodemolt.rules.facts.durations import spell
 from nodemolt.rules.facts.nodes import Node, Phase
+from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.hooks.drains import failed_hook, has_been_retired, is_being_retired
 from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.fingerprints import fingerprints
@@ -32,7 +34,12 @@ from nodemolt.rules.planner.siblings import waits_for_siblings
 from nodemolt.rules.planner.waiting import gives_way, hold_on, work_wait_ends
 from nodemolt.rules.proof.recovery import is_overdue
 from nodemolt.rules.proof.way_back import proof_of, why_kept
-from nodemolt.rules.proof.workloads import canary_trouble, has_no_node, without_room
+from nodemolt.rules.proof.workloads import (
+    canary_trouble,
+    has_no_node,
+    unready_successors,
+    without_room,
+)
 from nodemolt.rules.wait import DrainWait, Wait
 
 _LAST_TRY = timedelta(seconds=30)
@@ -131,8 +138,11 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
         wait, held_by = Wait(DrainWait.VISIBLE_BLOCKER, cause), (each.pod for each in work)
     else:
         return None
+    unplaced: list[Pod] = []
     if wait.kind is DrainWait.SCHEDULER and (proof := proof_of(victim, census)):
-        held_by = (*held_by, *without_room(proof, census))
+        short = list(without_room(proof, census))
+        held_by = (*held_by, *short)
+        unplaced = [p for each in short for p in unready_successors(each, census) if not p.node]
     if wait.kind is DrainWait.ROOM:
         held_by = (each for each in census.ledger.displaced if has_no_node(each, census))
     return StuckDrain(
@@ -142,6 +152,8 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
         times=victim.stuck.times + 1 if victim.stuck else 1,
         seconds=(census.now - victim.since).total_seconds(),
         held_by=fingerprints(sorted({*map(str, held_by)})),
+        lacked_room=bool(unplaced)
+        and any(without_room_elsewhere(unplaced, node, (), census.snapshot)),
     )
 
 

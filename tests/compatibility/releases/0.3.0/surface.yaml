@@ -559,6 +559,7 @@ ledger format 2:
   ledger.replacements[].old.Chosen.stuck.times: {type: int, default: 1}
   ledger.replacements[].old.Chosen.stuck.seconds: {type: float, default: 0}
   ledger.replacements[].old.Chosen.stuck.heldBy: {type: str, default: ''}
+  ledger.replacements[].old.Chosen.stuck.lackedRoom: {type: bool, default: false}
   ledger.replacements[].old.Draining: {type: struct}
   ledger.replacements[].old.Draining.uid: {type: str, required: true}
   ledger.replacements[].old.Draining.name: {type: str, required: true}
@@ -582,6 +583,7 @@ ledger format 2:
   ledger.replacements[].old.Draining.stuck.times: {type: int, default: 1}
   ledger.replacements[].old.Draining.stuck.seconds: {type: float, default: 0}
   ledger.replacements[].old.Draining.stuck.heldBy: {type: str, default: ''}
+  ledger.replacements[].old.Draining.stuck.lackedRoom: {type: bool, default: false}
   ledger.replacements[].old.Draining.silent: {type: bool, default: false}
   ledger.replacements[].old.Draining.cordonSeen: {type: datetime}
   ledger.replacements[].old.Drained: {type: struct}
@@ -607,6 +609,7 @@ ledger format 2:
   ledger.replacements[].old.Drained.stuck.times: {type: int, default: 1}
   ledger.replacements[].old.Drained.stuck.seconds: {type: float, default: 0}
   ledger.replacements[].old.Drained.stuck.heldBy: {type: str, default: ''}
+  ledger.replacements[].old.Drained.stuck.lackedRoom: {type: bool, default: false}
   ledger.replacements[].old.Drained.silent: {type: bool, default: false}
   ledger.replacements[].old.Deleting: {type: struct}
   ledger.replacements[].old.Deleting.uid: {type: str, required: true}
@@ -631,6 +634,7 @@ ledger format 2:
   ledger.replacements[].old.Deleting.stuck.times: {type: int, default: 1}
   ledger.replacements[].old.Deleting.stuck.seconds: {type: float, default: 0}
   ledger.replacements[].old.Deleting.stuck.heldBy: {type: str, default: ''}
+  ledger.replacements[].old.Deleting.stuck.lackedRoom: {type: bool, default: false}
   ledger.replacements[].old.Deleting.intent: {type: union, required: true, tag: is}
   ledger.replacements[].old.Deleting.intent.Recorded: {type: struct}
   ledger.replacements[].old.Deleting.intent.Recorded.at: {type: datetime, required: true}
@@ -671,6 +675,7 @@ ledger format 2:
   ledger.replacements[].old.Released.stuck.times: {type: int, default: 1}
   ledger.replacements[].old.Released.stuck.seconds: {type: float, default: 0}
   ledger.replacements[].old.Released.stuck.heldBy: {type: str, default: ''}
+  ledger.replacements[].old.Released.stuck.lackedRoom: {type: bool, default: false}
   ledger.replacements[].new: {type: union, tag: is}
   ledger.replacements[].new.Joining: {type: struct}
   ledger.replacements[].new.Joining.uid: {type: str, required: true}
