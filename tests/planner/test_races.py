@@ -26,9 +26,11 @@ from nodemolt.rules.ledger.states import (
     Joining,
     Leaving,
     Placed,
+    Recovering,
     Withdrawn,
 )
 from nodemolt.rules.marks import Ours, Role, edit_for
+from nodemolt.rules.planner.progress import Motion
 from nodemolt.rules.planner.replies import Outcome
 from nodemolt.rules.writes import Delete, Grow, MoveLeader, RemoveMember
 from tests.planner.control_plane import make_control_plane
@@ -505,3 +507,14 @@ def test_a_node_that_was_cordoned_while_unready_is_held_when_it_is_back(scene, w
     node, policy = scene.nodes["a"], parse_policy({}).drain
     after = drain_pass(node, drain_record(node), policy, scene, scene.now).record
     assert (bool(after.held_since), after.has_begun) == (not was_ready, was_ready)
+
+
+def test_a_proof_whose_node_cannot_come_past_a_failed_spare_is_not_called_moving(scene):
+    scene.spec |= {"maxSurge": 0, "maxUnavailable": 1, "paused": True, "canary": {"nodes": 1}}
+    scene.pool["minimum"] = 4
+    scene.add("s", lifecycle=Lifecycle.FAILED)
+    scene.remember(Gone(name="z"), proof=Recovering(since=LONG_AGO, awaits_node=True, canary=True))
+    scene.remember(new=spare(Failed, since=LONG_AGO))
+    scene.decide()
+    assert scene.plan.outlook.first(Motion.MOVING) is None
+    assert scene.plan.outlook.first(Motion.NEEDS_A_PERSON).reason == "SpareFailed"

@@ -73,7 +73,8 @@ def node_progress(
     yield from leaving
     # A VM that cannot go may have the only room for the node that a proof waits for.
     stay = bool(leaving) and all(each.motion is Motion.NEEDS_A_PERSON for each in leaving)
-    none_comes = stay and not (census.bounds.room or census.is_expecting)
+    is_full = not (census.bounds.room or census.is_expecting)
+    none_comes, by_a_failed_spare = stay and is_full, is_full and bool(census.failed_spares)
     for name in census.ledger.departed:
         trouble = why_not_clear_up(census) or census.failing_write
         clearing = Cause("ClearingUp", f"Taking {name} out of the control plane.")
@@ -81,7 +82,8 @@ def node_progress(
     for each in census.ledger.proving:
         is_shown = not isinstance(each.old, Victim) and each not in soaking
         if is_shown and not (each.proof.awaits_node and none_comes):
-            yield _recovering(each, census, is_starved)
+            waits = is_starved or (each.proof.awaits_node and by_a_failed_spare)
+            yield _recovering(each, census, waits)
     for uid, spare in census.spares.items():
         if lacks := census.fitness.unusable.get(uid):
             yield _joining(spare, lacks, census)
