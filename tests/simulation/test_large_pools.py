@@ -42,7 +42,7 @@ def test_a_wide_rollout_keeps_every_promise(plans, capsys, monkeypatch):
 def test_a_pool_that_is_marked_over_several_decisions_keeps_every_promise(plans, monkeypatch):
     """While reads of the cloud are paced nothing is put off, so some seeds never reach it."""
     monkeypatch.setattr(work_limit, "MOST_MARKS", 40)
-    for seed in range(21, 31):
+    for seed in range(31, 61):
         plans.clear()
         assert run_seed(seed, nodes=60).failure is None
         if max(len(plan.marks) for plan in plans) == work_limit.MOST_MARKS:

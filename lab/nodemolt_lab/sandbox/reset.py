@@ -20,6 +20,7 @@ _EMPTIED = (
     Resource("apps/v1", "controllerrevisions"),
     k8s.BUDGETS,
     k8s.NETWORK_POLICIES,
+    k8s.SERVICES,
     k8s.PODS,
     k8s.ATTACHMENTS,
     k8s.CLAIMS,
@@ -30,7 +31,7 @@ _EMPTIED = (
 
 
 def empty(api: Api) -> None:
-    """Remove nodes, workloads, volumes, NodeRollouts and Leases. The CRD and RBAC stay."""
+    """Remove nodes, workloads, Services, volumes, NodeRollouts and Leases. CRDs and RBAC stay."""
     api.delete(k8s.CONFIG_MAPS, "kubeadm-config", "kube-system")
     api.delete(k8s.SECRETS, "nodemolt-etcd", k8s.NAMESPACE)
     for _ in range(50):
@@ -48,6 +49,8 @@ def _remove_all(api: Api, resource: Resource) -> int:
         return 0
     if resource is k8s.LEASES:
         found = [each for each in found if each["namespace"] != "kube-system"]
+    if resource is k8s.SERVICES:  # The apiserver keeps its own.
+        found = [each for each in found if each["name"] != "kubernetes"]
     for metadata in found:
         name, namespace = metadata["name"], metadata.get("namespace")
         api.delete(resource, name, namespace, grace=0)
