@@ -1,5 +1,7 @@
 """What the tests of P9 share."""
 
+from dataclasses import replace
+
 from nodemolt.clouds.azure.scale_set import ScaleSet
 from nodemolt.cluster.api import DEPLOYMENTS, PODS, REPLICA_SETS
 from nodemolt.cluster.rollouts import get_rollout
@@ -48,3 +50,14 @@ def nodes_of(sim, app):
 def asking_for(cpus):
     requests = {"requests": {"cpu": str(cpus)}}
     return {"containers": [{"name": "main", "image": "main", "resources": requests}]}
+
+
+def limit_pods(sim, most, pool="workers"):
+    """Only the scheduler knows that a node has as many pods as it may."""
+    customise = sim.machines.customise
+
+    def limited(vm, machine):
+        machine = customise(vm, machine)
+        return replace(machine, max_pods=most) if vm.node_name.startswith(pool) else machine
+
+    sim.machines.customise = limited

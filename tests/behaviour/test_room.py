@@ -1,13 +1,11 @@
-"""In a full cluster, a pod stays where it is if a Pending one would take its way back."""
-
-from dataclasses import replace
+"""A pod stays where it is if it has no room, or would lose its way back."""
 
 import pytest
 
 from nodemolt.cluster.api import PODS
 from nodemolt_lab.memory import add_bare_pod, add_deployment, add_job_pod, add_stateful_set
-from tests.behaviour.bed import SWEEP, A, names
-from tests.behaviour.serving import asking_for, nodes_of, plan_of, scale
+from tests.behaviour.bed import SWEEP, A, B, C, names
+from tests.behaviour.serving import asking_for, limit_pods, nodes_of, plan_of, scale
 
 
 def full_of(sim, queued, **pod):
@@ -90,32 +88,72 @@ def test_waiting_jobs_hold_only_a_pod_whose_workload_would_be_down(
     assert bool(sim.cordons) == is_tried
 
 
-@pytest.mark.parametrize("lacking", ["cpu", "pods"])
-def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_on_a_timer(sim, lacking):
-    if lacking == "pods":
-        customise = sim.machines.customise
-        sim.machines.customise = lambda vm, machine: replace(customise(vm, machine), max_pods=1)
-    sim.start(1)
-    pod = asking_for(5 if lacking == "cpu" else 0)
-    add_stateful_set(sim.api, "db", zones=[""], pod=pod)
+def with_a_full_spare(sim, cpus=5, **policy):
+    """The pod that waited for room takes the first spare."""
+    sim.start(1, **policy)
+    add_stateful_set(sim.api, "db", zones=[""], pod=asking_for(cpus))
     sim.run(30)
-    add_deployment(sim.api, "queued", 1, pod=pod)
+    add_deployment(sim.api, "queued", 1, pod=asking_for(cpus))
     sim.new_image()
+
+
+def test_a_lone_pod_whose_requests_fit_nowhere_is_not_evicted(sim):
+    with_a_full_spare(sim)
+    assert "Pod default/db-0 has no room on another node" in sim.comes_to_rest("Blocked")
+    assert "default/db-0 has no room" in plan_of(sim)[A].blockers[0].message
+    sim.run(8 * 3600)
+    assert (sim.cordons, sim.evictions, len(sim.surges)) == ([], [], 1)
+
+    scale(sim, "queued", 0)
+    sim.complete(1)
+
+
+def test_a_lone_pod_gets_another_spare_if_the_surge_allows_one(sim):
+    with_a_full_spare(sim, maxSurge=2)
+    sim.run_until(lambda: nodes_of(sim, "db") == [C])
+    assert (names(sim.evictions), sim.uncordons, sim.alarms()) == (["db-0"], [], set())
+    assert "has no room on another node" in sim.comes_to_rest("Blocked")
+
+    scale(sim, "queued", 0)
+    sim.complete(1)
+
+
+def test_a_lone_pod_goes_once_its_owner_has_moved_it_for_an_autoscaler(sim):
+    with_a_full_spare(sim)
+    assert f"cordon {A} and delete the pod" in sim.comes_to_rest("Blocked")
+    sim.cordon(A)
+    sim.api.delete(PODS, "db-0", "default")
+    sim.add_pool("other", 1, managed=False)
+    sim.complete(1)
+    assert nodes_of(sim, "db") == ["other000000"]
+
+
+def test_two_nodes_do_not_count_the_same_room_for_their_lone_pods(sim):
+    sim.start(2, maxSurge=2)
+    for name in ("db", "kv"):
+        add_stateful_set(sim.api, name, zones=[""], pod=asking_for(5))
+    sim.run(30)
+    add_deployment(sim.api, "queued", 1, pod=asking_for(5))
+    sim.new_image()
+    sim.run(3600)
+    assert sorted(names(sim.evictions)) == ["db-0", "kv-0"]
+    assert not {A, B} & set(names(sim.uncordons))
+
+
+def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_on_a_timer(sim):
+    limit_pods(sim, 1)
+    with_a_full_spare(sim, cpus=0)
     sim.run(8 * 3600)
     assert (names(sim.evictions), nodes_of(sim, "db")) == (["db-0"], [A])
     assert "Each try takes pod default/db-0 down" in sim.message
 
     scale(sim, "queued", 0)
-    if lacking == "pods":
-        sim.retry()
+    sim.retry()
     sim.complete(1)
 
 
 def test_another_nodes_lack_of_cpu_is_not_taken_for_the_cause_that_has_passed(sim):
-    customise = sim.machines.customise
-    sim.machines.customise = lambda vm, machine: replace(
-        customise(vm, machine), max_pods=9 if vm.node_name.startswith("other") else 1
-    )
+    limit_pods(sim, 1)
     sim.start(1)
     add_stateful_set(sim.api, "db", zones=[""], pod=asking_for(5))
     sim.run(30)

@@ -1,14 +1,12 @@
 """A spare that is no longer wanted stays while a workload could not do without it."""
 
-from dataclasses import replace
-
 import pytest
 
 from nodemolt.cluster.api import PODS, STATEFUL_SETS
 from nodemolt_lab.memory import add_daemon_set, add_deployment, add_replica_set, add_stateful_set
 from nodemolt_lab.simulation import Flaw
 from tests.behaviour.bed import SWEEP, A, B, C, is_ready, labels, names
-from tests.behaviour.serving import asking_for, nodes_of, scale
+from tests.behaviour.serving import asking_for, limit_pods, nodes_of, scale
 from tests.behaviour.test_unwell_workloads import has_crashed
 
 HOUR = 3600
@@ -18,21 +16,22 @@ def abort(sim):
     sim.edit_rollout(annotations={"nodemolt.dev/aborted": "true"})
 
 
-def moved_to_the_spare(sim, replicas, cpus):
+def moved_to_the_spare(sim, replicas=1, *, is_full=True):
     """The canary's soak keeps the old VM, and another workload then queues for its room."""
     sim.start(1, canary={"nodes": 1, "soak": "1h"})
     if replicas > 1:
         sim.add_pool("other", replicas - 1, managed=False)
-    add_stateful_set(sim.api, "db", zones=[""] * replicas, pod=asking_for(cpus))
+    add_stateful_set(sim.api, "db", zones=[""] * replicas, pod=asking_for(5))
     sim.run(30)
     sim.new_image()
     sim.run_until(lambda: B in nodes_of(sim, "db") and all(map(is_ready, sim.pods("db"))))
+    if is_full:
+        add_deployment(sim.api, "queued", 1, pod=asking_for(6))
 
 
 @pytest.mark.parametrize("replicas", [1, 2])
 def test_a_spare_stays_while_a_pod_that_we_moved_there_has_no_other_room(sim, replicas):
-    moved_to_the_spare(sim, replicas, 5)
-    add_deployment(sim.api, "queued", 1, pod=asking_for(6))
+    moved_to_the_spare(sim, replicas)
     abort(sim)
     assert "has no room on another node" in sim.comes_to_rest("Halted")
     assert (len(sim.evictions), names(sim.cordons)) == (1, [A])
@@ -44,7 +43,7 @@ def test_a_spare_stays_while_a_pod_that_we_moved_there_has_no_other_room(sim, re
 
 
 def test_a_spare_goes_if_its_pod_has_room_on_the_node_that_is_given_back(sim):
-    moved_to_the_spare(sim, 1, 5)
+    moved_to_the_spare(sim, is_full=False)
     abort(sim)
     sim.comes_to_rest("Halted")
     assert (sim.vm_names(), nodes_of(sim, "db")) == ([A], [A])
@@ -68,8 +67,7 @@ def restart_slowly(sim):
 
 
 def test_a_spare_is_still_kept_while_its_pod_restarts(sim):
-    moved_to_the_spare(sim, 1, 5)
-    add_deployment(sim.api, "queued", 1, pod=asking_for(6))
+    moved_to_the_spare(sim)
     abort(sim)
     sim.comes_to_rest("Halted")
     restart_slowly(sim)
@@ -78,8 +76,7 @@ def test_a_spare_is_still_kept_while_its_pod_restarts(sim):
 
 
 def test_a_pod_that_has_come_out_of_a_crash_loop_keeps_its_spare(sim):
-    moved_to_the_spare(sim, 1, 5)
-    add_deployment(sim.api, "queued", 1, pod=asking_for(6))
+    moved_to_the_spare(sim)
     has_crashed(sim, "db-0", 120)
     abort(sim)
     sim.run(HOUR)
@@ -87,8 +84,7 @@ def test_a_pod_that_has_come_out_of_a_crash_loop_keeps_its_spare(sim):
 
 
 def test_a_pod_in_a_crash_loop_keeps_no_spare(sim):
-    moved_to_the_spare(sim, 1, 5)
-    add_deployment(sim.api, "queued", 1, pod=asking_for(6))
+    moved_to_the_spare(sim)
     abort(sim)
     sim.comes_to_rest("Halted")
     for ready in (False, True) * 10:
@@ -112,9 +108,7 @@ def test_a_pod_that_the_image_makes_sick_keeps_no_spare(sim, on_failure):
 
 
 def with_no_slot_elsewhere(sim, size=1, **policy):
-    """Only the scheduler knows that the old nodes have as many pods as they may."""
-    customise = sim.machines.customise
-    sim.machines.customise = lambda vm, machine: replace(customise(vm, machine), max_pods=2)
+    limit_pods(sim, 2)
     sim.start(size, minReady="10m", maxSurge=size, **policy)
     add_daemon_set(sim.api, "agent")
     add_deployment(sim.api, "filler", size)
@@ -211,8 +205,7 @@ def test_one_pod_keeps_one_spare(sim):
 
 
 def test_a_sick_replica_on_another_node_does_not_stand_for_the_one_on_the_spare(sim):
-    customise = sim.machines.customise
-    sim.machines.customise = lambda vm, machine: replace(customise(vm, machine), max_pods=1)
+    limit_pods(sim, 1)
     sim.pod_start_seconds = lambda pod, machine: HOUR * 99 if pod["spec"]["nodeName"] == A else 1
     sim.start(1, minReady="10m")
     add_replica_set(sim.api, "db", 2)
@@ -221,3 +214,42 @@ def test_a_sick_replica_on_another_node_does_not_stand_for_the_one_on_the_spare(
     abort(sim)
     sim.run(HOUR)
     assert any(map(is_ready, sim.pods("db")))
+
+
+@pytest.mark.parametrize(("lacking", "evictions"), [("cpu", 0), ("pods", 1)])
+def test_a_replica_that_came_after_the_spare_keeps_it_too(sim, lacking, evictions):
+    limit_pods(sim, 1 if lacking == "pods" else 9)
+    sim.start(1, minReady="10m")
+    add_deployment(sim.api, "web", 1, pod=asking_for(5 if lacking == "cpu" else 0))
+    sim.new_image()
+    sim.run_until(lambda: B in sim.nodes)
+    scale(sim, "web", 2)
+    sim.run(30)
+    abort(sim)
+    sim.run(5 * HOUR)
+    assert (nodes_of(sim, "web"), len(sim.evictions)) == ([A, B], evictions)
+    assert (sim.phase, "Pod default/web" in sim.message) == ("Halted", True)
+
+    scale(sim, "web", 0)
+    sim.run(HOUR)
+    assert sim.vm_names() == [A]
+    sim.settle()
+
+
+def test_a_replica_that_we_moved_gets_its_spare_back_if_it_finds_no_slot(sim):
+    limit_pods(sim, 1)
+    limit_pods(sim, 1, "other")
+    moved_to_the_spare(sim, 2, is_full=False)
+    add_deployment(sim.api, "queued", 1)
+    abort(sim)
+    sim.run(5 * HOUR)
+    assert (nodes_of(sim, "db"), len(sim.evictions)) == (["other000000", B], 2)
+    assert sim.uncordons[-1].at - sim.evictions[-1].at < 90
+
+
+def test_a_replica_that_starts_slowly_on_another_node_keeps_no_spare(sim):
+    moved_to_the_spare(sim, 2, is_full=False)
+    sim.pod_start_seconds = lambda pod, machine: 240
+    abort(sim)
+    sim.run(HOUR)
+    assert (sim.vm_names(), names(sim.uncordons)) == ([A], [A])

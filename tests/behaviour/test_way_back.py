@@ -66,9 +66,9 @@ def test_a_budget_that_refuses_the_way_back_is_named(sim):
 def test_a_pod_whose_room_is_taken_gets_its_node_back_and_no_image_is_blamed(sim):
     sim.start(1, onFailure="rollback")
     add_deployment(sim.api, "web", 1, pod=asking_for(5), **RECREATE)
-    sim.run(5)
-    add_deployment(sim.api, "queued", 1, pod=asking_for(5), **RECREATE)
     sim.new_image()
+    sim.run_until(lambda: sim.cordons)
+    add_deployment(sim.api, "queued", 1, pod=asking_for(5), **RECREATE)
     assert '"0/2 nodes are available: Insufficient cpu"' in sim.comes_to_rest("Blocked")
     assert (sim.deletes, sim.image_writes, nodes_of(sim, "web")) == ([], [], [A])
 

@@ -138,6 +138,11 @@ class Scene:
     def pods_on(self, node):
         return [pod for pod in self.pods if pod.node == node]
 
+    cached_pods_on = pods_on
+
+    def all_nodes(self):
+        return list(self.nodes.values())
+
     def workload(self, namespace, owner):
         return Workload(tuple(self.pods), len(self.pods))
 

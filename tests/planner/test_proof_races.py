@@ -139,7 +139,7 @@ def test_a_pod_that_a_spares_drain_left_pending_was_not_already_broken(
     scene.add("s", lifecycle=Lifecycle.FAILED)
     scene.remember(None, spare())
     scene.pod("a", created=LONG_AGO)
-    scene.pod("s", created=LONG_AGO)
+    scene.pod("s", created=LONG_AGO, uid="Pending before the spare came")
     assert list(scene.decide().ledger.withdrawn) == ["s"]
 
     scene.cordon("s", Phase.EMPTY)

@@ -1,21 +1,18 @@
 """Races that the planner must get right, each at the one decision that it turns on."""
 
-import msgspec
 import pytest
 
 from nodemolt.rules.cause import Cause
-from nodemolt.rules.control_plane.state import APISERVER, Component, Member
 from nodemolt.rules.drain.evictions import drain_pass
 from nodemolt.rules.drain.record import drain_record
-from nodemolt.rules.facts.nodes import MARKS, STALE, ZONE_LABELS, Phase, Taint
+from nodemolt.rules.facts.nodes import ZONE_LABELS, Phase, Taint
 from nodemolt.rules.facts.orders import Order
-from nodemolt.rules.facts.pods import Controller, HostDirectory, Owner, Placement
+from nodemolt.rules.facts.pods import Controller, Placement
 from nodemolt.rules.facts.policy import parse_policy
 from nodemolt.rules.facts.pool import Lifecycle, Power
 from nodemolt.rules.facts.selectors import Selector
 from nodemolt.rules.ledger.attempt import Halt
 from nodemolt.rules.ledger.intents import Accepted, Refused, Unanswered
-from nodemolt.rules.ledger.ledger import Leftover
 from nodemolt.rules.ledger.states import (
     Chosen,
     Deleting,
@@ -27,13 +24,11 @@ from nodemolt.rules.ledger.states import (
     Leaving,
     Placed,
     Recovering,
-    Withdrawn,
 )
-from nodemolt.rules.marks import Ours, Role, edit_for
+from nodemolt.rules.marks import Role, edit_for
 from nodemolt.rules.planner.progress import Motion
 from nodemolt.rules.planner.replies import Outcome
-from nodemolt.rules.writes import Delete, Grow, MoveLeader, RemoveMember
-from tests.planner.control_plane import make_control_plane
+from nodemolt.rules.writes import Delete, Grow
 from tests.planner.scene import LONG_AGO, ago, spare, victim
 
 HALT = Halt(cause=Cause("JoinTimeout", "It failed."))
@@ -127,46 +122,6 @@ def test_a_spare_that_fails_as_its_victim_goes_keeps_the_place_in_a_pool_that_ha
     assert scene.ledger.current.halt
 
 
-def test_a_stray_learner_goes_though_a_dead_node_of_another_pool_shows_its_address(scene):
-    stray = Member(id="9", name="s", peer_hosts=("10.0.0.9",), is_learner=True, trouble="is down")
-    make_control_plane(scene, stray)
-    scene.snapshot["other_hosts"] = frozenset({"elsewhere", "10.0.0.9"})
-    scene.remember(departed=("s",))
-    write = scene.decide().write
-    assert (type(write), write.member) == (RemoveMember, stray)
-
-
-@pytest.mark.parametrize("is_older", [True, False])
-def test_a_spare_with_a_deleted_vms_address_does_not_take_its_dead_member(scene, is_older):
-    dead = Member(id="9", name="elsewhere", peer_hosts=("10.0.0.9",), trouble="is down")
-    scene.add("d", image="old")
-    make_control_plane(scene, dead)
-    scene.add("s")
-    scene.node("s", addresses=("10.0.0.9",), created=LONG_AGO)
-    scene.cordon("s", Phase.EMPTY)
-    members = ("1", "2", "3", "4", *(["9"] if is_older else []))
-    failed = victim(Drained, "s", why=Leaving.FAILED)
-    scene.remember(failed, Withdrawn(joining_since=LONG_AGO), members=members, joined=("s",))
-    assert isinstance(scene.decide().write, RemoveMember) != is_older
-
-
-def test_a_host_directory_still_holds_its_vm_after_the_node_has_registered_again(scene):
-    directory = HostDirectory("shop", Owner("apps/v1", "StatefulSet", "db"), "/data")
-    scene.controller = lambda *_: True
-    scene.replacing(None)
-    noted = msgspec.json.encode(Ours("pool", {f"label:{STALE}": None}, (directory,))).decode()
-    scene.node("a", annotations={MARKS: noted}, labels={STALE: "true"})
-    scene.snapshot["paused"] = Order()
-    scene.decide()
-
-    scene.node("a", uid="again", annotations={}, labels={})
-    del scene.snapshot["paused"]
-    for _ in range(2):
-        plan = scene.decide()
-        assert list(plan.ledger.victims) == ["b"]
-        assert [role.directories for node, role in plan.marks if node.name == "a"] == [(directory,)]
-
-
 def test_the_zone_of_a_spare_does_not_choose_a_node_that_the_floor_needs(scene):
     """The oldest node serves, but is not usable, so it alone may go."""
     scene.replacing(None)
@@ -184,16 +139,6 @@ def test_a_spare_that_is_withdrawn_has_no_say_in_which_taints_are_usual(scene):
     scene.remember(new=spare(on_target=False))
     plan = scene.decide()
     assert (list(plan.ledger.withdrawn), list(plan.census.usable)) == (["s"], ["a", "b"])
-
-
-def test_a_later_vm_with_a_victims_id_does_not_say_that_we_never_cordoned_it(scene):
-    scene.pool["reuses_ids"] = True
-    scene.replacing(victim(Draining))
-    del scene.instances["a"], scene.nodes["a"]
-    scene.add("later", provider_id="vm://a")
-    scene.node("later", provider_id="vm://a")
-    scene.decide()
-    assert scene.size == 4
 
 
 def test_one_young_stale_node_does_not_make_its_start_up_taint_usual(scene):
@@ -266,28 +211,6 @@ def test_a_spare_that_fails_while_its_victims_vm_is_being_deleted_stays(scene):
     assert (list(scene.ledger.victims), bool(scene.ledger.current.halt)) == (["a"], True)
 
 
-@pytest.mark.parametrize(("ready", "goes"), [(True, True), (None, False)])
-def test_a_vm_goes_after_its_deleted_node_only_if_its_kubelet_was_heard(scene, ready, goes):
-    scene.replacing(victim(Draining))
-    scene.cordon("a")
-    scene.pod("a")
-    scene.node("a", ready=ready, ready_changed=ago(10))
-    assert scene.decide().write is None
-    del scene.nodes["a"]
-    scene.pods.clear()
-    assert isinstance(scene.decide().write, Delete) == goes
-
-
-def test_a_failed_spare_does_not_wait_for_the_pods_of_a_node_that_it_inherited(scene):
-    scene.add("s")
-    scene.node("s", ready=None)
-    scene.pod("s")
-    left = Leftover(boot="boot of s", since=LONG_AGO, ready_changed=scene.nodes["s"].ready_changed)
-    overdue = Withdrawn(joining_since=LONG_AGO)
-    scene.remember(victim(Chosen, "s", why=Leaving.FAILED, boot=""), overdue, leftovers=(left,))
-    assert scene.decide().write == Delete((scene.instances["s"],))
-
-
 @pytest.mark.parametrize(("ready", "spares"), [(True, []), (False, ["s"])])
 def test_an_obsolete_spare_fills_an_owed_place_only_once_it_serves(scene, ready, spares):
     scene.snapshot["paused"] = Order()
@@ -317,27 +240,6 @@ def test_a_spare_that_was_read_by_its_id_outlasts_a_list_that_lags(scene, age, s
     assert (list(scene.decide().ledger.spares), scene.size) == (spares, 3)
 
 
-@pytest.mark.parametrize(("own", "is_usable"), [("abcs", False), ("abcds", True), ("abc", True)])
-def test_a_node_with_another_uuid_is_an_earlier_vms_if_its_image_reports_them(
-    scene, own, is_usable
-):
-    scene.pool["reuses_ids"] = True
-    scene.replacing(None)
-    scene.add("d")
-    for name in "abcds":
-        scene.node(name, system_uuid=name.upper() if name in own else "another")
-    assert ("d" in scene.decide().census.usable) == is_usable
-
-
-def test_a_control_plane_whose_nodes_were_all_deleted_is_not_rolled_as_workers(scene):
-    make_control_plane(scene)
-    scene.remember(has_lock=False)
-    scene.nodes.clear()
-    scene.snapshot |= {"was_control_plane": True, "control_plane_nodes": ()}
-    scene.add("failed", image="old", node=False, lifecycle=Lifecycle.FAILED, power=Power.OFF)
-    assert (scene.decide().write, scene.plan.outlook.phase) == (None, "Blocked")
-
-
 def test_a_failed_spare_stays_if_its_victim_has_no_node_to_give_back(scene):
     scene.spec["failureLimit"] = 1
     del scene.nodes["a"]
@@ -346,19 +248,6 @@ def test_a_failed_spare_stays_if_its_victim_has_no_node_to_give_back(scene):
     scene.remember(victim(Drained), spare(Joining, since=LONG_AGO))
     scene.decide()
     assert (list(scene.ledger.victims), type(scene.ledger.spares["s"])) == (["a"], Failed)
-
-
-def test_a_member_that_has_only_handed_over_the_lead_returns_when_its_spare_fails(scene):
-    scene.spec["failureLimit"] = 1
-    scene.cordon("a", Phase.EMPTY)
-    scene.replacing(victim(Drained))
-    make_control_plane(scene, leader="a")
-    assert isinstance(scene.decide().write, MoveLeader)
-    scene.node("s", ready=False)
-    for _ in range(2):
-        scene.decide()
-        scene.wait(3600)
-    assert "a" not in scene.ledger.victims
 
 
 def test_the_spare_that_shows_why_a_node_is_blocked_is_not_given_back_and_made_again(scene):
@@ -384,18 +273,6 @@ def test_a_spare_whose_kubelet_is_too_new_takes_no_broken_nodes_place(scene, kub
     assert list(scene.decide().ledger.victims) == victims
 
 
-@pytest.mark.parametrize(
-    ("apiserver", "stale"), [("v1.31.0", ["a", "b", "c", "n"]), ("v1.32.0", ["a", "b", "c"])]
-)
-def test_a_control_plane_node_that_joined_at_the_old_version_is_replaced(scene, apiserver, stale):
-    scene.add("n")
-    scene.node("n", kubelet_version="v1.32.0")
-    make_control_plane(scene)
-    scene.components = lambda: [Component(node="n", name=APISERVER, ready=True, version=apiserver)]
-    scene.snapshot["paused"] = Order()
-    assert [each.name for each in scene.decide().census.stale] == stale
-
-
 @pytest.mark.parametrize(("max_unavailable", "victims"), [(0, []), (1, ["a"])])
 def test_a_dead_victim_that_has_lost_its_spare_waits_for_another(scene, max_unavailable, victims):
     scene.spec["maxUnavailable"] = max_unavailable
@@ -411,15 +288,6 @@ def test_a_victim_that_must_serve_on_names_the_machine_that_serves_nothing(scene
     scene.node("c", ready=False)
     [kept] = [each for each in scene.decide().outlook.nodes if each.name == "a"]
     assert kept.cause.message.endswith("are usable: c is not Ready.")
-
-
-@pytest.mark.parametrize(("own", "is_leftover"), [("ab", True), ("a", False), ("abc", False)])
-def test_a_silent_node_with_another_uuid_is_not_its_vms(scene, own, is_leftover):
-    scene.pool["reuses_ids"] = True
-    for name in "abc":
-        scene.node(name, system_uuid=name if name in own else "another")
-    scene.node("c", ready=None)
-    assert (scene.decide().census.machines["c"].node is None) == is_leftover
 
 
 def test_places_are_not_given_up_for_a_maximum_that_rises_while_others_are_refilled(scene):
@@ -444,19 +312,6 @@ def test_a_victim_that_is_back_is_judged_though_the_list_still_has_its_vm_off(sc
     scene.pod("a")
     scene.all_nodes = lambda: ()
     assert not scene.decide().ledger.victims
-
-
-def test_the_last_node_of_an_image_that_hides_its_uid_is_not_a_leftover_for_falling_silent(scene):
-    scene.pool["reuses_ids"] = True
-    scene.replacing(victim(Draining))
-    for name in "bcs":
-        scene.vm(name, image="new")
-        scene.node(name, system_uuid=name)
-    scene.cordon("a")
-    scene.pod("a")
-    scene.node("a", system_uuid="another", ready=None, ready_changed=scene.now)
-    plan = scene.decide()
-    assert (plan.write, plan.ledger.leftovers) == (None, ())
 
 
 def test_a_victim_that_the_autoscaler_is_removing_stays_ours_without_its_spare(scene):
@@ -486,15 +341,6 @@ def test_a_sound_node_is_not_traded_for_a_spare_that_has_turned_failed(scene):
     plan = scene.decide()
     assert plan.write is None
     assert "a" not in plan.ledger.victims
-
-
-def test_anothers_vm_on_an_image_that_never_joins_is_not_given_a_silent_node(scene):
-    scene.pool["reuses_ids"] = True
-    for name in "ab":
-        scene.node(name, system_uuid=name)
-    scene.vm("c", image="new")
-    scene.node("c", system_uuid="another", ready=None)
-    assert scene.decide().census.machines["c"].node is None
 
 
 @pytest.mark.parametrize("was_ready", [False, True])

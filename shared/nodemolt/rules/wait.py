@@ -60,6 +60,8 @@ class NodeWait(Enum):
     """Its hook's Job cannot be made, and no other node's could."""
     ZONE = auto()
     """It needs a spare in its own zone."""
+    ROOM = auto()
+    """It needs a spare that other pods have not filled."""
     JOIN = auto()
     """An etcd member's join must end first."""
     CHOICE = auto()

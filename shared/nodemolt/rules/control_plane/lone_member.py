@@ -17,7 +17,6 @@ from nodemolt.rules.facts.pool import Power
 from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Leaving
-from nodemolt.rules.ledger.transitions import FAIL
 from nodemolt.rules.phrases import some
 from nodemolt.rules.record import replace
 
@@ -92,11 +91,7 @@ def keep_last_voter(census: Census) -> Ledger:
     ledger = census.ledger
     for machine in census.listed(sorted(census.ledger.withdrawn)):
         if not machine.is_deleting and holds_last_voter(machine, census):
-            victim = census.victims[machine.uid]
-            ledger = moves.release(ledger, victim, census.now)
-            if victim.why is Leaving.FAILED:
-                failed = moves.spare_after(ledger.spares[victim.uid], FAIL)
-                ledger = moves.with_spares(ledger, failed)
+            ledger = moves.release_as_it_was(ledger, census.victims[machine.uid], census.now)
     return ledger
 
 

@@ -1,11 +1,11 @@
 """A node stays while a workload could not do without it, for lack of room on the others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.drain.pace import needs_handover
-from nodemolt.rules.drain.room import without_room_elsewhere
+from nodemolt.rules.drain.room import Room
 from nodemolt.rules.drain.verdicts import Action, remaining
 from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
@@ -38,13 +38,13 @@ def _may_serve(pod: Pod, snapshot: Snapshot) -> bool:
     return not is_looping and max(pod.starting_since, pod.unready_since or pod.created) > long_ago
 
 
-def has_the_only_room(
-    node: Node, returning: Sequence[Node], moved: Sequence[Baseline], snapshot: Snapshot
-) -> Cause | None:
-    """No new node takes this one's place, and its pods' requests show that before any eviction."""
-    asking = (pod for pod in live_pods(node, snapshot) if pod.requests and pod.has_usual_scheduler)
-    needed = [pod for pod in asking if _is_needed(pod, moved, snapshot.workloads)]
-    for pod in without_room_elsewhere(needed, node, returning, snapshot) if needed else ():
+def has_the_only_room(node: Node, room: Room, is_needed: Callable[[Pod], bool]) -> Cause | None:
+    """Its pods' requests show that before any eviction."""
+    live = live_pods(node, room.snapshot)
+    asking = [pod for pod in live if pod.requests and pod.has_usual_scheduler]
+    # Each pod's workload costs reads, which a cluster with room is spared.
+    needed = list(filter(is_needed, asking)) if any(room.lacking_for(asking, node)) else []
+    for pod in room.lacking_elsewhere(needed, node):
         return Cause(
             "NowhereToGo",
             f"Pod {pod} has no room on another node. Make room for it, or cordon {node.name} and "
@@ -76,12 +76,12 @@ def would_be_down_again(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Ca
     lone = [
         pod
         for pod in live_pods(node, snapshot)
-        if stuck.was_held_by(pod.workload) and _is_needed(pod, (), workloads)
+        if stuck.was_held_by(pod.workload) and is_lone(pod, workloads)
         if not needs_handover(pod, snapshot.policy.drain, workloads)
     ]
     if not lone or node_was_added(stuck, snapshot):
         return None
-    if stuck.lacked_room and not any(without_room_elsewhere(lone, node, (), snapshot)):
+    if stuck.lacked_room and not any(Room(snapshot).lacking_elsewhere(lone, node)):
         return None
     change = "there is room" if stuck.lacked_room else "the pool gains a node"
     return Cause(
@@ -95,10 +95,20 @@ def node_was_added(stuck: StuckDrain, snapshot: Snapshot) -> bool:
     return any(node.ready and node.created > stuck.at for node in snapshot.nodes)
 
 
-def _is_needed(pod: Pod, moved: Sequence[Baseline], workloads: Workloads) -> bool:
-    """Without it, its workload would be down, or smaller than before we moved it."""
+def is_lone(pod: Pod, workloads: Workloads) -> bool:
+    """Without it, its workload would be down."""
+    return not _other_ready_pods(pod, workloads)
+
+
+def keeps_its_node(pod: Pod, node: Node, moved: Sequence[Baseline], workloads: Workloads) -> bool:
+    """No node comes in this one's place. Only a replica that was Pending before it may be again."""
+    if pod.created >= node.created or not (others := _other_ready_pods(pod, workloads)):
+        return True
+    same = (each for each in moved if str(each) == pod.workload)
+    return any(pod.created >= each.newest and others < each.ready for each in same)
+
+
+def _other_ready_pods(pod: Pod, workloads: Workloads) -> int:
     assert pod.owner
     pods = workloads.workload(pod.namespace, pod.owner).pods
-    others = sum(each.ready and each.uid != pod.uid for each in pods)
-    same = (each for each in moved if str(each) == pod.workload)
-    return not others or any(pod.created >= e.newest and others < e.ready for e in same)
+    return sum(each.ready and not each.is_terminating and each.uid != pod.uid for each in pods)

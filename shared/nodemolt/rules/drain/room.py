@@ -1,7 +1,9 @@
 """Whether a full cluster has room for the pods of a node, and a way back for those that lack it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.drain.destination import fits_any, goes_with
@@ -14,9 +16,57 @@ from nodemolt.rules.facts.quantities import quantity
 from nodemolt.rules.facts.snapshot import Snapshot, Workloads
 
 
-def no_way_back(node: Node, snapshot: Snapshot) -> Cause | None:
+@dataclass(frozen=True)
+class Room:
+    """What the cluster's nodes have free, as far as the pods' requests show it."""
+
+    snapshot: Snapshot
+    closed: Set[str] = frozenset()
+    """The uids of Nodes that cannot be counted on, though they may not be cordoned yet."""
+    returning: Sequence[Node] = ()
+
+    def lacking_for(self, pods: Sequence[Pod], without: Node | None = None) -> Iterator[Pod]:
+        """The pods that are left when each in turn has taken the first node with room for it."""
+        workloads = self.snapshot.workloads
+        given: dict[str, list[Pod]] = defaultdict(list)
+        for pod in pods:
+            homes = (each for each in self._homes() if not (without and each.uid == without.uid))
+            if home := next((e for e in homes if _has_room(e, pod, given[e.uid], workloads)), None):
+                given[home.uid].append(pod)
+            else:
+                yield pod
+
+    def lacking_elsewhere(self, pods: Sequence[Pod], node: Node) -> Iterator[Pod]:
+        """A pod that is handed over keeps its place until it has another, so it is left out."""
+        workloads, policy = self.snapshot.workloads, self.snapshot.policy.drain
+        for pod in self.lacking_for(pods, without=node):
+            if not (needs_handover(pod, policy, workloads) or goes_with(node, pod, workloads)):
+                yield pod
+
+    def _homes(self) -> Iterator[Node]:
+        """The pool's newest nodes mostly have room, so the other pools' are seldom read."""
+        yield from self.returning
+        yield from self._own
+        yield from self._others
+
+    @cached_property
+    def _own(self) -> list[Node]:
+        return self._open(self.snapshot.nodes)
+
+    @cached_property
+    def _others(self) -> list[Node]:
+        own = {each.uid for each in self.snapshot.nodes}
+        return self._open(e for e in self.snapshot.workloads.all_nodes() if e.uid not in own)
+
+    def _open(self, nodes: Iterable[Node]) -> list[Node]:
+        closed = self.closed | {each.uid for each in self.returning}
+        left = (e for e in nodes if e.ready and not (e.cordoned or e.is_doomed or e.uid in closed))
+        return sorted(left, key=lambda each: each.created, reverse=True)
+
+
+def no_way_back(node: Node, room: Room) -> Cause | None:
     """One of its pods has no room elsewhere, and a Pending one waits for the room that it has."""
-    workloads, policy = snapshot.workloads, snapshot.policy.drain
+    workloads, policy = room.snapshot.workloads, room.snapshot.policy.drain
     moving = [
         pod
         for pod, action, _, _ in remaining(node, policy, workloads)
@@ -32,28 +82,12 @@ def no_way_back(node: Node, snapshot: Snapshot) -> Cause | None:
     rivals = {pod.uid: _rival_of(pod, waiting, workloads) for pod in moving}
     if not any(rivals.values()):
         return None
-    for pod in without_room_elsewhere(moving, node, (), snapshot):
+    for pod in room.lacking_elsewhere(moving, node):
         if rival := rivals[pod.uid]:
             stays = f"Pod {pod} has no room on another node, and {rival.name} would take its place."
             remedy = f"Or give {pod.name} a higher priority."
             return Cause(UNSCHEDULABLE, f"{stays} {pending(rival).message} {remedy}")
     return None
-
-
-def without_room_elsewhere(
-    pods: Sequence[Pod], node: Node, returning: Sequence[Node], snapshot: Snapshot
-) -> Iterator[Pod]:
-    """A pod that is handed over keeps its place until it has another, so it is left out."""
-    workloads, policy = snapshot.workloads, snapshot.policy.drain
-    others = [e for e in workloads.all_nodes() if e.ready and not e.cordoned and e.uid != node.uid]
-    # The newest nodes are the likeliest to have room.
-    others = [*returning, *sorted(others, key=lambda each: each.created, reverse=True)]
-    given: dict[str, list[Pod]] = defaultdict(list)
-    for pod in pods:
-        if home := next((e for e in others if _has_room(e, pod, given[e.uid], workloads)), None):
-            given[home.uid].append(pod)
-        elif not (needs_handover(pod, policy, workloads) or goes_with(node, pod, workloads)):
-            yield pod
 
 
 def _rival_of(pod: Pod, waiting: Sequence[Pod], workloads: Workloads) -> Pod | None:
@@ -70,6 +104,8 @@ def _has_room(node: Node, pod: Pod, given: Sequence[Pod], workloads: Workloads) 
     """It can preempt the pods of a lower priority."""
     if not fits_any(pod, [node], workloads):
         return False
+    if not pod.requests:
+        return True
     there = (*workloads.cached_pods_on(node.name), *given)
     firm = [each for each in there if each.priority >= pod.priority and not each.is_finished]
     return not node.allocatable or all(

@@ -16,6 +16,7 @@ from nodemolt.rules.ledger.states import (
     Evicting,
     Gone,
     Joining,
+    Leaving,
     Measured,
     New,
     Placed,
@@ -138,6 +139,18 @@ def release(
         yield Replacement(new=_restored(victim, each.new, now) if is_withdrawn else each.new)
 
     return _changed(ledger, lambda each: _has_old(each, victim.uid), split)
+
+
+def release_as_it_was(
+    ledger: Ledger, victim: Victim, now: datetime, stuck: StuckDrain | None = None
+) -> Ledger:
+    """A spare that had failed gets no second try, and is not counted as a failure again."""
+    was, ledger = ledger.withdrawn.get(victim.uid), release(ledger, victim, now, stuck)
+    if victim.why is Leaving.FAILED and was:
+        return with_spares(
+            ledger, spare_after(ledger.spares[victim.uid], t.FAIL, was.joining_since)
+        )
+    return ledger
 
 
 def _restored(victim: Victim, withdrawn: New | None, now: datetime) -> Joining:

@@ -177,6 +177,8 @@ class Baseline(Stored, frozen=True, kw_only=True):
     """Pods created from then on may be successors."""
     revision: str = ""
     """That of the pods that we moved. One of another revision says nothing of the image."""
+    owed: int = 1
+    """A VM that no other replaces stays until this many of its pods have a node."""
 
     def __str__(self) -> str:
         return title(self.kind, self.namespace, self.name)

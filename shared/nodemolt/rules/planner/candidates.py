@@ -1,21 +1,16 @@
 """The candidates: the stale nodes that are not victims yet, in the order in which they go."""
 
 from collections.abc import Iterable, Iterator, Set
-from datetime import datetime
 from functools import cached_property, partial
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
-from nodemolt.rules.census.fitness import Basis
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.blockers import (
     blocker,
     no_room_twice,
     why_last,
-    zone_blocker,
-    zone_bound_pods,
 )
-from nodemolt.rules.drain.destination import fits_no_other, nowhere_to_go
 from nodemolt.rules.drain.holds import (
     WAITING_FOR_WORK,
     described,
@@ -23,14 +18,10 @@ from nodemolt.rules.drain.holds import (
     running_work,
     work_timed_out,
 )
-from nodemolt.rules.drain.only_home import found_no_other, has_the_only_room
-from nodemolt.rules.drain.pace import CLOCKS_DIFFER
-from nodemolt.rules.drain.record import has_begun
-from nodemolt.rules.drain.room import no_way_back
-from nodemolt.rules.facts.nodes import Node, Phase
-from nodemolt.rules.facts.pods import Pod
+from nodemolt.rules.facts.nodes import Phase
 from nodemolt.rules.hooks.drains import failed_hook
 from nodemolt.rules.marks import asks_for_replacement
+from nodemolt.rules.planner.homes import FOR_A_SPARE, lacks_a_home
 from nodemolt.rules.wait import NodeWait, Wait
 
 MOST_BLOCKED = 50
@@ -181,12 +172,12 @@ class Candidates:
         return [(m, cause) for m in self._ordered if (cause := self._last.get(m.uid))]
 
     @property
-    def needs_another_zone(self) -> bool:
-        """No spare has landed where the remaining nodes are."""
+    def needs_another_spare(self) -> bool:
+        """No spare has landed where the remaining nodes are, or has room for their pods."""
         census = self._census
         if any(not census.is_last_in_zone(m) for m in self._prompt_or_last(self._ordered)):
             return False
-        return bool(self.front) or any(wait.kind is NodeWait.ZONE for _, wait in self.blocked)
+        return bool(self.front) or any(wait.kind in FOR_A_SPARE for _, wait in self.blocked)
 
     def _why_last(self, machine: Machine) -> Cause | None:
         census = self._census
@@ -243,90 +234,7 @@ def blocker_of(machine: Machine, census: Census) -> Wait[NodeWait] | None:
         return Wait(NodeWait.BLOCKER, failed)
     if work := _work_before_surge(machine, census):
         return work
-    if homeless := _nowhere_to_go(machine, node, census):
-        return Wait(NodeWait.BLOCKER, homeless)
-    if stranded := strands_a_pod(machine, census):
-        return Wait(NodeWait.ZONE, stranded)
-    crowded = lacks_a_way_back(machine, census)
-    return Wait(NodeWait.BLOCKER, crowded) if crowded else None
-
-
-def lacks_a_destination(machine: Machine, chosen_at: datetime, census: Census) -> bool:
-    """A victim that was chosen while it was silent has come back, and its pods were not judged."""
-    node = machine.node
-    # Its kubelet says so before the cloud's list shows that the VM is on.
-    if node is None or not node.ready or machine.is_doomed or has_begun(node):
-        return False
-    if node.ready_changed < chosen_at - CLOCKS_DIFFER:
-        return False
-    return bool(_nowhere_to_go(machine, node, census) or strands_a_pod(machine, census))
-
-
-def strands_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause | None:
-    """It is the last usable node in a zone to which one of its pods is bound."""
-    node, snapshot = machine.node, census.snapshot
-    assert node
-    if not (bound := bound_pods(machine, census)):
-        return None
-    return zone_blocker(node, bound, _peers(machine, census, *returning), snapshot.workloads)
-
-
-def needed_by_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause | None:
-    """One of its pods could run neither on another usable node, nor on those `returning`."""
-    node, stuck = machine.node, census.ledger.stuck.get(machine.uid)
-    if node and not returning and (tried := found_no_other(node, stuck, census.snapshot)):
-        return tried
-    if not machine.is_serving:
-        return None
-    return strands_a_pod(machine, census, *returning) or _only_home(machine, census, *returning)
-
-
-def _only_home(machine: Machine, census: Census, *returning: Node) -> Cause | None:
-    node, snapshot = machine.node, census.snapshot
-    assert node
-    misfit = fits_no_other(node, _peers(machine, census, *returning), snapshot)
-    return misfit or has_the_only_room(node, returning, census.ledger.unmet, snapshot)
-
-
-def _peers(machine: Machine, census: Census, *returning: Node) -> list[Node]:
-    usable = (m.node for uid, m in census.usable.items() if m.node and uid != machine.uid)
-    return [*usable, *returning]
-
-
-def bound_pods(machine: Machine, census: Census) -> list[Pod]:
-    node = machine.node
-    assert node
-    return census.once(("bound", node.uid), lambda: zone_bound_pods(node, census.snapshot))
-
-
-def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None:
-    """A spare's pods may go to any other node, and a stale node's must fit a new one."""
-    if machine.uid in census.spares:
-        return _only_home(machine, census)
-    if not machine.stale or census.is_stopping:
-        return None
-    # A spare is a home only if a blocked pool keeps it, or each surge would end the same way.
-    counts_spares = bool(census.tier.spares_for_blocked_nodes)
-
-    def judge() -> Cause | None:
-        new = [
-            each.node
-            for uid, each in census.fitness.fit.items()
-            if each.node and not each.stale and (counts_spares or uid not in census.spares)
-        ]
-        return nowhere_to_go(node, new, census.snapshot)
-
-    return census.once(("destination", node.uid, Basis.of(census.ledger)), judge)
-
-
-def lacks_a_way_back(machine: Machine, census: Census) -> Cause | None:
-    """Until a spare is there to be judged, it may yet bring the room."""
-    node, bound = machine.node, census.ledger.bound
-    has_spare = census.free_spares or census.victims.get(machine.uid) in bound.values()
-    is_due = machine.stale and machine.is_healthy and not census.is_stopping
-    if not (node and is_due and has_spare and census.tier.spares_for_blocked_nodes):
-        return None
-    return census.once(("way back", node.uid), lambda: no_way_back(node, census.snapshot))
+    return lacks_a_home(machine, census)
 
 
 def _work_before_surge(machine: Machine, census: Census) -> Wait[NodeWait] | None:

@@ -84,8 +84,10 @@ def _follow_target(ledger: Ledger, snapshot: Snapshot) -> Ledger:
             ledger, lambda each: not isinstance(each.old, Victim) and each.proof.since <= long_ago
         )
         excused = merged(*ledger.excused, *ledger.unmet)
-        # A retry excuses missing pods, but a drained spare stays for a workload that has none.
-        last = tuple(replace(each, ready=1) for each in ledger.displaced if ledger.withdrawn)
+        # A retry excuses missing pods, but a drained spare stays for those that we owe a node.
+        last = tuple(
+            replace(each, ready=each.owed) for each in ledger.displaced if ledger.withdrawn
+        )
         return replace(
             ledger, rejected=(), unmet=(), displaced=last, excused=excused, rollback=None
         )

@@ -28,8 +28,9 @@ from nodemolt.rules.ledger.states import (
     Victim,
 )
 from nodemolt.rules.phrases import some
-from nodemolt.rules.planner.candidates import MOST_BLOCKED, Candidates, needed_by_a_pod
+from nodemolt.rules.planner.candidates import MOST_BLOCKED, Candidates
 from nodemolt.rules.planner.deletion import dead_node_note, is_drained, why_dead_node_waits
+from nodemolt.rules.planner.homes import FOR_A_SPARE, needed_by_a_pod
 from nodemolt.rules.planner.release import stuck
 from nodemolt.rules.planner.roles import provisional_phases
 from nodemolt.rules.planner.spares import is_awaited, its_victim_cannot_return
@@ -134,8 +135,10 @@ def _candidates(census: Census, candidates: Candidates) -> Iterator[NodeProgress
         return
     may_land = census.bounds.room or census.is_expecting or census.victims or candidates.front
     for machine, wait in (candidates.blocked + candidates.out_of_reach)[:MOST_BLOCKED]:
-        if wait.kind is NodeWait.ZONE and may_land:
+        if wait.kind in FOR_A_SPARE and may_land:
             why = f"{machine.name} waits for a spare to land in zone {machine.zone}."
+            if wait.kind is NodeWait.ROOM:
+                why = f"{machine.name} waits for another spare. {wait.cause.message}"
             yield NodeProgress(
                 machine.name, "Waiting", Cause("WaitingForSpare", why), Motion.QUEUED
             )

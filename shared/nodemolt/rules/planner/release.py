@@ -11,7 +11,7 @@ from nodemolt.rules.drain.evictions import is_advancing
 from nodemolt.rules.drain.holds import running_work, work_timed_out
 from nodemolt.rules.drain.only_home import PLACED_WITHIN
 from nodemolt.rules.drain.record import drain_record
-from nodemolt.rules.drain.room import without_room_elsewhere
+from nodemolt.rules.drain.room import Room
 from nodemolt.rules.drain.verdicts import Verdict
 from nodemolt.rules.facts.durations import spell
 from nodemolt.rules.facts.nodes import Node, Phase
@@ -22,21 +22,17 @@ from nodemolt.rules.ledger.fingerprints import fingerprints
 from nodemolt.rules.ledger.intents import may_arrive
 from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Deleting, Leaving, Soaking, StuckDrain, Victim
-from nodemolt.rules.ledger.transitions import FAIL
 from nodemolt.rules.marks import is_cordoned_by_others
-from nodemolt.rules.planner.candidates import (
-    Candidates,
-    lacks_a_destination,
-    needed_by_a_pod,
-)
+from nodemolt.rules.planner.candidates import Candidates
 from nodemolt.rules.planner.deletion import vanished_undrained
+from nodemolt.rules.planner.homes import lacks_a_destination, needed_by_a_pod
 from nodemolt.rules.planner.siblings import waits_for_siblings
 from nodemolt.rules.planner.waiting import gives_way, hold_on, work_wait_ends
 from nodemolt.rules.proof.recovery import is_overdue
 from nodemolt.rules.proof.way_back import proof_of, why_kept
 from nodemolt.rules.proof.workloads import (
     canary_trouble,
-    has_no_node,
+    lacks_a_node,
     unready_successors,
     without_room,
 )
@@ -61,7 +57,7 @@ def release_victims(census: Census) -> Ledger:
         if victim.why is Leaving.FAILED and not census.must_serve(victim):
             if _kept_too_long(victim, machine, census):
                 full = _stuck_drain(victim, machine, machine.node, census)
-                ledger = _release_as_it_was(ledger, victim, census, full)
+                ledger = moves.release_as_it_was(ledger, victim, census.now, full)
             continue
         stuck_drain = _stuck_drain(victim, machine, machine.node, census)
         if stuck_drain or _is_wanted_back(victim, machine, census, ledger, short):
@@ -89,18 +85,7 @@ def keep_what_cannot_go(census: Census) -> Ledger:
             continue
         if not (census.is_stopping or (victim.why is Leaving.SURPLUS and not machine.stale)):
             continue
-        ledger = _release_as_it_was(ledger, victim, census)
-    return ledger
-
-
-def _release_as_it_was(
-    ledger: Ledger, victim: Victim, census: Census, stuck: StuckDrain | None = None
-) -> Ledger:
-    """A spare that had failed gets no second try, and is not counted as a failure again."""
-    ledger = moves.release(ledger, victim, census.now, stuck)
-    if victim.why is Leaving.FAILED and (was := census.ledger.withdrawn.get(victim.uid)):
-        failed = moves.spare_after(ledger.spares[victim.uid], FAIL, was.joining_since)
-        return moves.with_spares(ledger, failed)
+        ledger = moves.release_as_it_was(ledger, victim, census.now)
     return ledger
 
 
@@ -144,7 +129,7 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
         held_by = (*held_by, *short)
         unplaced = [p for each in short for p in unready_successors(each, census) if not p.node]
     if wait.kind is DrainWait.ROOM:
-        held_by = (each for each in census.ledger.displaced if has_no_node(each, census))
+        held_by = (each for each in census.ledger.displaced if lacks_a_node(each, census))
     return StuckDrain(
         at=census.now,
         waited_for=wait.kind,
@@ -152,8 +137,7 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
         times=victim.stuck.times + 1 if victim.stuck else 1,
         seconds=(census.now - victim.since).total_seconds(),
         held_by=fingerprints(sorted({*map(str, held_by)})),
-        lacked_room=bool(unplaced)
-        and any(without_room_elsewhere(unplaced, node, (), census.snapshot)),
+        lacked_room=any(Room(census.snapshot).lacking_elsewhere(unplaced, node)),
     )
 
 
@@ -162,10 +146,11 @@ def _kept_too_long(victim: Victim, machine: Machine, census: Census) -> Wait[Dra
     if proof := proof_of(victim, census):
         is_late = is_overdue(proof, census) and not isinstance(proof, Soaking)
         return why_kept(victim, machine, census) if is_late else None
-    record, wait = machine.node and drain_record(machine.node), why_kept(victim, machine, census)
-    if not (record and wait and wait.kind is DrainWait.ROOM):
+    record = machine.node and drain_record(machine.node)
+    if not record or census.now < record.progress_at + PLACED_WITHIN:
         return None
-    return wait if census.now >= record.progress_at + PLACED_WITHIN else None
+    wait = why_kept(victim, machine, census)
+    return wait if wait and wait.kind is DrainWait.ROOM else None
 
 
 def _work_in_the_way(victim: Victim, machine: Machine, node: Node, census: Census) -> list[Verdict]:

@@ -14,7 +14,7 @@ from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Deleting, Failed, Gone, Leaving, Spare, Usable, Victim
 from nodemolt.rules.ledger.transitions import EXTEND, FAIL, LAPSE, PASS
 from nodemolt.rules.phrases import count
-from nodemolt.rules.planner.candidates import needed_by_a_pod
+from nodemolt.rules.planner.homes import needed_by_a_pod
 from nodemolt.rules.planner.victims import chosen
 from nodemolt.rules.proof.recovery import node_arrived
 from nodemolt.rules.record import replace

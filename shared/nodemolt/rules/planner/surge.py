@@ -31,7 +31,7 @@ def spares_needed(census: Census, candidates: Candidates, slots: int) -> int:
     needed = min(len(candidates.front) or census.tier.spares_for_blocked_nodes, slots)
     if candidates.front:
         needed += max(_out_of_service(census, candidates) - census.bounds.max_unavailable, 0)
-    if idle and candidates.needs_another_zone:
+    if idle and candidates.needs_another_spare:
         needed = max(needed, surplus + (not census.is_expecting))
     return needed
 

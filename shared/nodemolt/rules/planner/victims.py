@@ -11,13 +11,8 @@ from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Chosen, Drained, Leaving
 from nodemolt.rules.pacing.work_limit import may_choose_more
-from nodemolt.rules.planner.candidates import (
-    Candidates,
-    blocker_of,
-    bound_pods,
-    hold_without_node,
-    needed_by_a_pod,
-)
+from nodemolt.rules.planner.candidates import Candidates, blocker_of, hold_without_node
+from nodemolt.rules.planner.homes import bound_pods, crowds_a_drain, needed_by_a_pod
 from nodemolt.rules.planner.zones import zones_to_thin
 from nodemolt.rules.proof.recovery import measure
 from nodemolt.rules.record import replace
@@ -49,6 +44,7 @@ def take_stale(census: Census) -> Census:
         may_choose_more(census)
         and census.credit > -_borrowable(census)
         and (machine := _next_stale(census))
+        and not crowds_a_drain(machine, census)
     ):
         if machine.uid in census.spares:
             census = _as_surplus(machine, census)
@@ -191,7 +187,7 @@ def _can_go(machine: Machine, census: Census) -> bool:
         return machine.never_ran and not hold_without_node(machine, census)
     if machine.is_doomed or machine.skipped or not census.may_take(machine):
         return False
-    if blocker_of(machine, census):
+    if blocker_of(machine, census) or crowds_a_drain(machine, census):
         return False
     # For a spare, `blocker_of` has asked this already.
     return machine.uid in census.spares or not needed_by_a_pod(machine, census)

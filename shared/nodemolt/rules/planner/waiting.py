@@ -17,7 +17,8 @@ from nodemolt.rules.facts.nodes import Node, Phase
 from nodemolt.rules.facts.policy import HookPoint
 from nodemolt.rules.hooks.drains import FOR_A_HOOK, has_been_prepared, hook_wait
 from nodemolt.rules.ledger.states import Draining, Leaving, Victim
-from nodemolt.rules.planner.candidates import Candidates, lacks_a_way_back
+from nodemolt.rules.planner.candidates import Candidates
+from nodemolt.rules.planner.homes import lacks_room
 from nodemolt.rules.planner.pool_waits import pool_wait
 from nodemolt.rules.wait import NodeWait, PoolWait, Wait
 
@@ -84,7 +85,7 @@ def gives_way(victim: Victim, machine: Machine, census: Census) -> bool:
         return True  # Its spare has an image that was given up since.
     if isinstance(wait := wait_of(victim, machine, census), Wait) and wait.kind is NodeWait.POOL:
         return True
-    if isinstance(wait, GoOn) and lacks_a_way_back(machine, census):
+    if isinstance(wait, GoOn) and lacks_room(machine, census):
         return True  # The cluster has filled up since it was chosen.
     goes_on = isinstance(wait, GoOn) or (wait is not None and wait.kind in FOR_A_HOOK)
     is_too_large = census.ledger.surplus > census.bounds.spares_allowed

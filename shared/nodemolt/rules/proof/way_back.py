@@ -21,8 +21,8 @@ from nodemolt.rules.ledger.states import Baseline, Deleting, Drained, Leaving, P
 from nodemolt.rules.proof import checks
 from nodemolt.rules.proof.workloads import (
     closed_gate,
-    has_no_node,
     lack,
+    lacks_a_node,
     ran_elsewhere,
     runs_on_new_node,
     unready_successors,
@@ -68,14 +68,14 @@ def why_kept(victim: Victim, machine: Machine, census: Census) -> Wait[DrainWait
 
 
 def _left_without_a_node(node: Node, census: Census) -> Wait[DrainWait] | None:
-    """A spare proves no image, so it stays only while a workload that left it has no node."""
+    """A spare proves no image, so it stays only while a pod that left it has no node."""
     record, workloads = drain_record(node), census.snapshot.workloads
     has_just_emptied = record is not None and census.now < record.progress_at + PLACED_WITHIN
-    for baseline in (each for each in census.ledger.displaced if has_no_node(each, census)):
+    for baseline in (each for each in census.ledger.displaced if lacks_a_node(each, census)):
         waiting = unready_successors(baseline, census)
         if has_just_emptied and not waiting:
             return Wait(DrainWait.SUCCESSORS, why_down(baseline, census))
-        free = (pod for pod in waiting if not _waits_for_it_to_go(pod, node, census))
+        free = (pod for pod in waiting if not (pod.node or _waits_for_it_to_go(pod, node, census)))
         if any(fits_any(pod, [node], workloads) for pod in free):
             return Wait(DrainWait.ROOM, why_down(baseline, census))
     return None

@@ -8,7 +8,7 @@ from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.data import data_paths
-from nodemolt.rules.drain.only_home import live_pods
+from nodemolt.rules.drain.only_home import keeps_its_node, live_pods
 from nodemolt.rules.drain.pace import CLOCKS_DIFFER
 from nodemolt.rules.drain.successors import pending
 from nodemolt.rules.drain.verdicts import Action, remaining
@@ -66,11 +66,20 @@ def displaced(census: Census) -> tuple[Baseline, ...]:
         # A workload that came back to this node, and stayed sick there, must not keep it again.
         if stuck := census.ledger.stuck.get(machine.uid):
             known = {title: each for title, each in known.items() if not stuck.was_held_by(each)}
-        live = live_pods(machine.node, census.snapshot) if machine.node else ()
-        for namespace, owner in sorted({(pod.namespace, pod.owner) for pod in live if pod.owner}):
-            each = _baseline(namespace, owner, machine, census)
-            known[str(each)] = replace(known.get(str(each), each), ready=each.ready)
+        for each in _displaced_from(machine, census):
+            first = known.get(str(each), each)
+            known[str(each)] = replace(first, ready=each.ready, owed=max(first.owed, each.owed))
     return tuple(known.values())
+
+
+def _displaced_from(machine: Machine, census: Census) -> Iterator[Baseline]:
+    if (node := machine.node) is None:
+        return
+    live, moved = live_pods(node, census.snapshot), census.ledger.unmet
+    owed = {p.workload for p in live if keeps_its_node(p, node, moved, census.snapshot.workloads)}
+    for namespace, owner in sorted({(pod.namespace, pod.owner) for pod in live if pod.owner}):
+        each = _baseline(namespace, owner, machine, census)
+        yield replace(each, owed=each.ready) if str(each) in owed else each
 
 
 def _is_well(pod: Pod, census: Census) -> bool:
@@ -184,11 +193,11 @@ def unready_successors(baseline: Baseline, census: Census) -> list[Pod]:
     ]
 
 
-def has_no_node(baseline: Baseline, census: Census) -> bool:
-    """It has no Ready pod, and no successor has found a node."""
+def lacks_a_node(baseline: Baseline, census: Census) -> bool:
+    """Fewer pods than it is owed are Ready, or are successors that have found a node."""
     pods = _live(_workload(baseline, census))
-    is_placed = any(pod.node and (pod.ready or pod.created >= baseline.newest) for pod in pods)
-    return not is_placed and lack(baseline, census) is not None
+    placed = [pod for pod in pods if pod.node and (pod.ready or pod.created >= baseline.newest)]
+    return len(placed) < baseline.owed and lack(baseline, census) is not None
 
 
 def has_left(baseline: Baseline, node: str, census: Census) -> bool:

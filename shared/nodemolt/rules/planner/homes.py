@@ -1,0 +1,170 @@
+"""Whether a node's pods have a home on the nodes that the rollout leaves in service."""
+
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from nodemolt.rules.cause import Cause
+from nodemolt.rules.census.census import Census
+from nodemolt.rules.census.fitness import Basis
+from nodemolt.rules.census.machines import Machine
+from nodemolt.rules.drain.blockers import zone_blocker, zone_bound_pods
+from nodemolt.rules.drain.destination import fits_no_other, nowhere_to_go
+from nodemolt.rules.drain.only_home import (
+    found_no_other,
+    has_the_only_room,
+    is_lone,
+    keeps_its_node,
+    live_pods,
+)
+from nodemolt.rules.drain.pace import CLOCKS_DIFFER
+from nodemolt.rules.drain.record import has_begun
+from nodemolt.rules.drain.room import Room, no_way_back
+from nodemolt.rules.facts.nodes import Node
+from nodemolt.rules.facts.pods import Pod
+from nodemolt.rules.ledger.states import Chosen, Draining, Victim
+from nodemolt.rules.proof.way_back import proof_of
+from nodemolt.rules.wait import NodeWait, Wait
+
+FOR_A_SPARE = (NodeWait.ZONE, NodeWait.ROOM)
+"""Another spare may end these waits."""
+
+
+def lacks_a_home(machine: Machine, census: Census) -> Wait[NodeWait] | None:
+    assert machine.node
+    if homeless := _nowhere_to_go(machine, machine.node, census):
+        return Wait(NodeWait.BLOCKER, homeless)
+    if stranded := strands_a_pod(machine, census):
+        return Wait(NodeWait.ZONE, stranded)
+    return lacks_room(machine, census)
+
+
+def lacks_a_destination(machine: Machine, chosen_at: datetime, census: Census) -> bool:
+    """A victim that was chosen while it was silent has come back, and its pods were not judged."""
+    node = machine.node
+    # Its kubelet says so before the cloud's list shows that the VM is on.
+    if node is None or not node.ready or machine.is_doomed or has_begun(node):
+        return False
+    if node.ready_changed < chosen_at - CLOCKS_DIFFER:
+        return False
+    return bool(_nowhere_to_go(machine, node, census) or strands_a_pod(machine, census))
+
+
+def strands_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause | None:
+    """It is the last usable node in a zone to which one of its pods is bound."""
+    node, snapshot = machine.node, census.snapshot
+    assert node
+    if not (bound := bound_pods(machine, census)):
+        return None
+    return zone_blocker(node, bound, _peers(machine, census, *returning), snapshot.workloads)
+
+
+def needed_by_a_pod(machine: Machine, census: Census, *returning: Node) -> Cause | None:
+    """One of its pods could run neither on another usable node, nor on those `returning`."""
+    node, stuck = machine.node, census.ledger.stuck.get(machine.uid)
+    if node and not returning and (tried := found_no_other(node, stuck, census.snapshot)):
+        return tried
+    if not machine.is_serving:
+        return None
+    return strands_a_pod(machine, census, *returning) or _only_home(machine, census, *returning)
+
+
+def _only_home(machine: Machine, census: Census, *returning: Node) -> Cause | None:
+    node, snapshot = machine.node, census.snapshot
+    assert node
+    misfit = fits_no_other(node, _peers(machine, census, *returning), snapshot)
+    keeps = partial(
+        keeps_its_node, node=node, moved=census.ledger.unmet, workloads=snapshot.workloads
+    )
+    room = replace(_room(census), returning=returning) if returning else _room(census)
+    return misfit or has_the_only_room(node, room, keeps)
+
+
+def _peers(machine: Machine, census: Census, *returning: Node) -> list[Node]:
+    usable = (m.node for uid, m in census.usable.items() if m.node and uid != machine.uid)
+    return [*usable, *returning]
+
+
+def bound_pods(machine: Machine, census: Census) -> list[Pod]:
+    node = machine.node
+    assert node
+    return census.once(("bound", node.uid), lambda: zone_bound_pods(node, census.snapshot))
+
+
+def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None:
+    """A spare's pods may go to any other node, and a stale node's must fit a new one."""
+    if machine.uid in census.spares:
+        return _only_home(machine, census)
+    if not machine.stale or census.is_stopping:
+        return None
+    # A spare is a home only if a blocked pool keeps it, or each surge would end the same way.
+    counts_spares = bool(census.tier.spares_for_blocked_nodes)
+
+    def judge() -> Cause | None:
+        new = [
+            each.node
+            for uid, each in census.fitness.fit.items()
+            if each.node and not each.stale and (counts_spares or uid not in census.spares)
+        ]
+        return nowhere_to_go(node, new, census.snapshot)
+
+    return census.once(("destination", node.uid, Basis.of(census.ledger)), judge)
+
+
+def lacks_room(machine: Machine, census: Census) -> Wait[NodeWait] | None:
+    """Until a spare is there to be judged, it may yet bring the room."""
+    node, bound = machine.node, census.ledger.bound
+    has_spare = census.free_spares or census.victims.get(machine.uid) in bound.values()
+    is_due = machine.stale and machine.is_healthy and not census.is_stopping
+    if not (node and is_due and has_spare and census.tier.spares_for_blocked_nodes):
+        return None
+    room = _room(census)
+
+    def judge() -> Wait[NodeWait] | None:
+        if crowded := no_way_back(node, room):
+            return Wait(NodeWait.BLOCKER, crowded)
+        # A workload with another replica serves on while an autoscaler makes room.
+        full = has_the_only_room(node, room, partial(is_lone, workloads=census.snapshot.workloads))
+        return Wait(NodeWait.ROOM, full) if full else None
+
+    return census.once(("room for", node.uid, room.closed), judge)
+
+
+def crowds_a_drain(machine: Machine, census: Census) -> bool:
+    """The victims' pods have yet to move, and need this node or the room that its own would."""
+    node, snapshot = machine.node, census.snapshot
+    if not (node and machine.uid in census.usable):
+        return False
+    draining = (each for each in census.victims.values() if isinstance(each, Chosen | Draining))
+    moving = [pod for victim in draining for pod in _pods_at_risk(victim, machine, census)]
+    room = _room(census)
+    homeless = {pod.uid for pod in room.lacking_for(moving)}
+    if not (ahead := [pod for pod in moving if pod.uid not in homeless]):
+        return False
+    own = (pod for pod in live_pods(node, snapshot) if pod.has_usual_scheduler)
+    lone = [pod for pod in own if is_lone(pod, snapshot.workloads)]
+    return any(room.lacking_elsewhere([*ahead, *lone], node))
+
+
+def _pods_at_risk(victim: Victim, next_one: Machine, census: Census) -> list[Pod]:
+    """Its lone pods, or all if their zone would be emptied. A stopping pod has yet to land."""
+    machine, proof = census.machines.get(victim.uid), proof_of(victim, census)
+    node, workloads = machine and machine.node, census.snapshot.workloads
+    empties_zone = victim.zone == next_one.zone and census.usable_by_zone[victim.zone] == 1
+    # A proof has counted the replicas already.
+    lone = {str(each) for each in proof.workloads if each.ready == 1} if proof else None
+    if not (node and node.ready) or census.is_held(victim) or (lone == set() and not empties_zone):
+        return []
+    return [
+        pod
+        for pod in workloads.cached_pods_on(node.name)
+        if pod.owner and pod.has_usual_scheduler
+        if not (pod.is_daemon or pod.is_mirror or pod.is_finished or pod.is_meant_to_end)
+        if empties_zone or (is_lone(pod, workloads) if lone is None else pod.workload in lone)
+    ]
+
+
+def _room(census: Census) -> Room:
+    going = census.listed((*census.victims, *census.fitness.unusable))
+    closed = frozenset(each.node.uid for each in going if each.node)
+    return census.once(("room", closed), lambda: Room(census.snapshot, closed))
