@@ -163,3 +163,59 @@ def test_another_nodes_lack_of_cpu_is_not_taken_for_the_cause_that_has_passed(si
     sim.new_image()
     sim.run(8 * 3600)
     assert (names(sim.evictions), "Insufficient cpu" in sim.message) == (["db-0"], True)
+
+
+def beside_another_pool(sim, free, **pods):
+    """The other pool's node has that many CPUs free, and each of these lone pods is on ours."""
+    sim.start(1, maxSurge=1)
+    sim.add_pool("other", 1, managed=False)
+    add_bare_pod(sim.api, "filler", pod=asking_for(8 - free) | {"nodeName": "other000000"})
+    with sim.placing_on(A):
+        for name, cpus in pods.items():
+            add_stateful_set(sim.api, name, zones=[""], pod=asking_for(cpus))
+        sim.run(30)
+
+
+def test_a_small_pod_is_not_given_the_only_room_of_a_large_one(sim):
+    beside_another_pool(sim, 3, aa=3, db=4)
+    add_deployment(sim.api, "queued", 1, pod=asking_for(4))
+    sim.new_image()
+    sim.run_until(lambda: "db-0" in names(sim.evictions), within=600)
+    assert not sim.alarms()
+
+
+def test_a_lone_pod_stays_if_a_replica_from_its_own_node_could_take_its_room(sim):
+    beside_another_pool(sim, 3, db=4)
+    add_deployment(sim.api, "web", 2, pod=asking_for(3))
+    sim.run(30)
+    add_deployment(sim.api, "queued", 1, pod=asking_for(3))
+    sim.new_image()
+    assert "default/db-0 has no room" in sim.comes_to_rest("Blocked")
+    assert not sim.evictions
+
+
+@pytest.mark.parametrize(("policy", "goes"), [("Never", False), ("PreemptLowerPriority", True)])
+def test_a_higher_priority_makes_room_only_for_a_pod_that_may_preempt(sim, policy, goes):
+    full_of(sim, 1, priority=1000, preemptionPolicy=policy)
+    sim.run(3 * SWEEP)
+    assert bool(sim.evictions) == goes
+
+
+@pytest.mark.parametrize("surge", [1, 2])
+@pytest.mark.parametrize("held", [False, True])
+def test_an_obsolete_spare_that_is_full_stands_in_for_no_old_node(sim, surge, held):
+    sim.start(2, minReady="10m", maxSurge=surge, canary={"nodes": 1})
+    add_stateful_set(sim.api, "db", zones=[""], pod=asking_for(5))
+    add_deployment(sim.api, "web", 1, pod=asking_for(5))
+    sim.new_image()
+    sim.run_until(lambda: C in sim.nodes)
+    if held:
+        add_bare_pod(sim.api, "bare", pod=asking_for(5) | {"nodeName": C})
+    else:
+        scale(sim, "web", 2)
+    sim.run(60)
+    sim.set_image(3)
+    for _ in range(48):
+        sim.run(300)
+        assert "" not in nodes_of(sim, "db")
+    assert ("" in nodes_of(sim, "web"), len(sim.surges) > 1) == (False, surge > 1)

@@ -253,3 +253,15 @@ def test_a_replica_that_starts_slowly_on_another_node_keeps_no_spare(sim):
     abort(sim)
     sim.run(HOUR)
     assert (sim.vm_names(), names(sim.uncordons)) == ([A], [A])
+
+
+def test_a_placeholder_keeps_no_spare(sim):
+    sim.start(1, minReady="10m")
+    add_deployment(sim.api, "reserve", 1, pod=asking_for(5) | {"priority": -10})
+    sim.new_image()
+    sim.run_until(lambda: B in sim.nodes)
+    scale(sim, "reserve", 2)
+    sim.run(30)
+    abort(sim)
+    sim.comes_to_rest("Halted")
+    assert (sim.vm_names(), nodes_of(sim, "reserve")) == ([A], ["", A])

@@ -103,6 +103,26 @@ def test_a_failed_join_loses_its_learner_and_its_vm_is_left_to_a_person(sandbox,
 
 
 @pytest.mark.long
+def test_a_spare_with_a_deleted_vms_address_does_not_take_its_dead_member(sandbox):
+    kubeadm, pool, etcd = prepare(sandbox, 5, failureLimit=1, joinTimeout="20s")
+    kubeadm.stops_at_learner.add("ubuntu-2")
+    lost, members = pool.vms[4], member_ids(etcd)
+    kubeadm.freed_addresses.append(kubeadm.member_on(lost).host)
+
+    def lose_a_vm(write):
+        if write.created:
+            model.power_off(lost)
+            model.delete(pool.scale_set, [lost])
+
+    with sandbox.cloud() as model:
+        model.on_write.append(lose_a_vm)
+    roll(sandbox, kubeadm)
+    sandbox.wait_for(lambda: pool.phase == "Halted" and len(pool.vms) == 4, "the spare to go")
+    assert "is not an etcd member" in pool.status["message"]
+    assert member_ids(etcd) == members
+
+
+@pytest.mark.long
 def test_an_abort_beside_a_lone_member_lets_the_join_end_before_the_delete(sandbox):
     kubeadm, pool, etcd = prepare(sandbox, 1)
     vms, members = pool.vms, member_ids(etcd)

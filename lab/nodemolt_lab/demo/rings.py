@@ -30,6 +30,7 @@ def rings(stage: Stage) -> None:
         stage.say(
             f"There, staging follows {stage.pool.name}, and prod follows staging with approval."
         )
+        stage.set_spec()
         first.init()
         second.init()
         planes = {CONTEXT: first.control_plane, _OTHER: plane}
@@ -63,7 +64,9 @@ def _play(stage: Stage, staging: Pool, prod: Pool, kubeconfig: Path) -> None:
     def ring_says(pool: Pool, reason: str) -> bool:
         return bool(pool.status.get("ring", {}).get("reason") == reason)
 
-    stage.start()
+    stage.start_product()
+    stage.expect(dev.rollout and dev.rollout["spec"]["canary"]["nodes"], f"{dev.name} has a canary")
+    stage.change_image()
     stage.wait_for(lambda: ring_says(prod, "AwaitingApproval"), "prod to ask for approval")
     run("status", "--all-contexts")
     stage.expect(

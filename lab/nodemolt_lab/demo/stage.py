@@ -52,6 +52,11 @@ class Stage:
         self.change_image()
 
     def prepare(self, spec: Json | None = None) -> None:
+        self.set_spec(spec)
+        self.start_product()
+
+    def set_spec(self, spec: Json | None = None) -> None:
+        """The first `nodemolt init` after this applies it."""
         quick = {"minReady": "1s", "canary": {"nodes": 1, "soak": "2s"}}
         surge = 1 if self.kubeadm else max(2, math.ceil(self.size * 0.4))
         spec = {"maxSurge": surge, **quick, **(spec or {})}
@@ -61,8 +66,10 @@ class Stage:
             f"{self.sandbox.front.fidelity}"
         )
         self.say(f"The NodeRollout's spec: {', '.join(fields_of(spec))}.")
-        self.say("Running `nodemolt init --apply` and `nodemolt host`.")
         self.pool.first_spec = spec
+
+    def start_product(self) -> None:
+        self.say("Running `nodemolt init --apply` and `nodemolt host`.")
         self.sandbox.start()
         self.wait_for(self.pool.is_rolled, "the pool to be UpToDate")
 

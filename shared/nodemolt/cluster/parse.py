@@ -168,6 +168,7 @@ def pod(body: Json, placement: Placement | None = None) -> Pod:
         disks=tuple(each["name"] for each in volumes if each.keys() & _DISKS),
         requests=_requests(spec),
         priority=spec.get("priority", 0),
+        preempts=spec.get("preemptionPolicy") != "Never",
         has_usual_scheduler=spec.get("schedulerName", _SCHEDULER) == _SCHEDULER,
         counts_cordoned_nodes=any(
             each["whenUnsatisfiable"] == "DoNotSchedule" and each.get("nodeTaintsPolicy") != "Honor"

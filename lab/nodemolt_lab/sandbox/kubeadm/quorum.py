@@ -29,7 +29,9 @@ class QuorumWatch:
 
     def look(self) -> None:
         with self._looking:
-            hosts = {m.peer_url: (vm, m.running) for m, vm in self._hosts().items()}
+            # A VM that got the address of a listed member is not that member's host.
+            known = sorted(self._hosts().items(), key=lambda each: bool(each[0].id))
+            hosts = {m.peer_url: (vm, m.running) for m, vm in known}
             with suppress(SandboxError):  # With a quorum, this brings the list up to date.
                 self._etcd.ask("/v3/maintenance/alarm", {"action": "GET"})
             with suppress(SandboxError):

@@ -68,6 +68,8 @@ class Kubeadm:
         self.etcd = etcd
         self.stops_at_learner: set[str] = set()
         """Their join ends at its learner. The Node registers first, as with an older kubeadm."""
+        self.freed_addresses: list[str] = []
+        """New VMs get these first, as a subnet gives out those of deleted VMs."""
         self._api = api
         self._kubelets = kubelets
         self._cloud = cloud
@@ -130,7 +132,8 @@ class Kubeadm:
 
     def _on_vm(self, life: Life, vm: Vm) -> None:
         if life is Life.RUNNING and vm.scale_set_id.endswith(f"/{POOL}"):
-            member = self._founders.pop(0) if self._founders else self.etcd.name(vm.node_name)
+            host = self.freed_addresses.pop() if self.freed_addresses else None
+            member = self._founders.pop(0) if self._founders else self.etcd.name(vm.node_name, host)
             self._machines[vm.vm_id] = _Machine(vm, member, is_founder=member.promoted)
             self._work.after(0, partial(self._tend, self._machines[vm.vm_id]))
         elif life is Life.POWERED_OFF and vm.vm_id in self._machines:
@@ -168,7 +171,11 @@ class Kubeadm:
     def _join(self, machine: _Machine) -> None:
         member, stops = machine.member, machine.vm.image_name in self.stops_at_learner
         if not member.id:
-            self.etcd.try_to_add(member)
+            # etcd refuses a peer URL that one of its members has, dead or not.
+            ids = {each.id for each in self.etcd.members.copy().values()}
+            urls = (each["peerURLs"] for each in self.etcd.listed() if each["ID"] in ids)
+            if [member.peer_url] not in urls:
+                self.etcd.try_to_add(member)
         elif member.process is None:
             if not stops:
                 self.etcd.start(member, wait=False)

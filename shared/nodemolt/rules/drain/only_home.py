@@ -43,8 +43,11 @@ def has_the_only_room(node: Node, room: Room, is_needed: Callable[[Pod], bool]) 
     live = live_pods(node, room.snapshot)
     asking = [pod for pod in live if pod.requests and pod.has_usual_scheduler]
     # Each pod's workload costs reads, which a cluster with room is spared.
-    needed = list(filter(is_needed, asking)) if any(room.lacking_for(asking, node)) else []
-    for pod in room.lacking_elsewhere(needed, node):
+    if not any(room.lacking_for(asking, node)):
+        return None
+    needed = list(filter(is_needed, asking))
+    # The successors of its other pods may be the first to get a node.
+    for pod in room.lacking_elsewhere(needed, node, [e for e in asking if e not in needed]):
         return Cause(
             "NowhereToGo",
             f"Pod {pod} has no room on another node. Make room for it, or cordon {node.name} and "
@@ -101,8 +104,9 @@ def is_lone(pod: Pod, workloads: Workloads) -> bool:
 
 
 def keeps_its_node(pod: Pod, node: Node, moved: Sequence[Baseline], workloads: Workloads) -> bool:
-    """No node comes in this one's place. Only a replica that was Pending before it may be again."""
-    if pod.created >= node.created or not (others := _other_ready_pods(pod, workloads)):
+    """No node replaces this one. A placeholder may go Pending, as may a replica that was before."""
+    came_after_it = pod.created >= node.created and pod.priority >= 0
+    if came_after_it or not (others := _other_ready_pods(pod, workloads)):
         return True
     same = (each for each in moved if str(each) == pod.workload)
     return any(pod.created >= each.newest and others < each.ready for each in same)

@@ -25,21 +25,25 @@ class Room:
     """The uids of Nodes that cannot be counted on, though they may not be cordoned yet."""
     returning: Sequence[Node] = ()
 
-    def lacking_for(self, pods: Sequence[Pod], without: Node | None = None) -> Iterator[Pod]:
-        """The pods that are left when each in turn has taken the first node with room for it."""
+    def lacking_for(
+        self, pods: Sequence[Pod], without: Node | None = None, after: Sequence[Pod] = ()
+    ) -> Iterator[Pod]:
+        """Those that are left when each, from the largest down, has taken a node with room."""
         workloads = self.snapshot.workloads
         given: dict[str, list[Pod]] = defaultdict(list)
-        for pod in pods:
+        for pod in (*_largest_first(after), *_largest_first(pods)):
             homes = (each for each in self._homes() if not (without and each.uid == without.uid))
             if home := next((e for e in homes if _has_room(e, pod, given[e.uid], workloads)), None):
                 given[home.uid].append(pod)
-            else:
+            elif pod not in after:
                 yield pod
 
-    def lacking_elsewhere(self, pods: Sequence[Pod], node: Node) -> Iterator[Pod]:
+    def lacking_elsewhere(
+        self, pods: Sequence[Pod], node: Node, after: Sequence[Pod] = ()
+    ) -> Iterator[Pod]:
         """A pod that is handed over keeps its place until it has another, so it is left out."""
         workloads, policy = self.snapshot.workloads, self.snapshot.policy.drain
-        for pod in self.lacking_for(pods, without=node):
+        for pod in self.lacking_for(pods, node, after):
             if not (needs_handover(pod, policy, workloads) or goes_with(node, pod, workloads)):
                 yield pod
 
@@ -100,14 +104,18 @@ def _rival_of(pod: Pod, waiting: Sequence[Pod], workloads: Workloads) -> Pod | N
     return rivals[0] if sum(each.ready for each in replicas) == 1 else None
 
 
+def _largest_first(pods: Sequence[Pod]) -> list[Pod]:
+    return sorted(pods, key=lambda p: [-p.requests.get(each, 0) for each in ("cpu", "memory")])
+
+
 def _has_room(node: Node, pod: Pod, given: Sequence[Pod], workloads: Workloads) -> bool:
-    """It can preempt the pods of a lower priority."""
     if not fits_any(pod, [node], workloads):
         return False
     if not pod.requests:
         return True
     there = (*workloads.cached_pods_on(node.name), *given)
-    firm = [each for each in there if each.priority >= pod.priority and not each.is_finished]
+    running = (each for each in there if not each.is_finished)
+    firm = [each for each in running if each.priority >= pod.priority or not pod.preempts]
     return not node.allocatable or all(
         sum(each.requests.get(resource, 0) for each in (pod, *firm))
         <= quantity(node.allocatable.get(resource, "0"))

@@ -145,6 +145,7 @@ class Pod(Struct, frozen=True, kw_only=True):
     requests: Mapping[str, Decimal] = {}
     """A node needs at least this much of each resource to run it."""
     priority: int = 0
+    preempts: bool = True
     has_usual_scheduler: bool = True
     counts_cordoned_nodes: bool = False
     """It has a hard topology spread, in which a cordoned node still counts."""

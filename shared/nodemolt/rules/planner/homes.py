@@ -22,12 +22,13 @@ from nodemolt.rules.drain.record import has_begun
 from nodemolt.rules.drain.room import Room, no_way_back
 from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
-from nodemolt.rules.ledger.states import Chosen, Draining, Victim
-from nodemolt.rules.proof.way_back import proof_of
+from nodemolt.rules.ledger.states import Chosen, Draining
 from nodemolt.rules.wait import NodeWait, Wait
 
 FOR_A_SPARE = (NodeWait.ZONE, NodeWait.ROOM)
 """Another spare may end these waits."""
+_DRAINS_COUNTED = 5
+"""To place the pods of every drain for each choice would make a large pool's decisions slow."""
 
 
 def lacks_a_home(machine: Machine, census: Census) -> Wait[NodeWait] | None:
@@ -114,53 +115,62 @@ def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None
 def lacks_room(machine: Machine, census: Census) -> Wait[NodeWait] | None:
     """Until a spare is there to be judged, it may yet bring the room."""
     node, bound = machine.node, census.ledger.bound
-    has_spare = census.free_spares or census.victims.get(machine.uid) in bound.values()
+    has_spare = bool(census.free_spares or census.victims.get(machine.uid) in bound.values())
+    has_stand_in = bool(census.obsolete) and machine.uid not in census.spares
     is_due = machine.stale and machine.is_healthy and not census.is_stopping
-    if not (node and is_due and has_spare and census.tier.spares_for_blocked_nodes):
+    if not (node and is_due and census.tier.spares_for_blocked_nodes):
+        return None
+    if not (has_spare or has_stand_in):
         return None
     room = _room(census)
+
+    def is_needed(pod: Pod) -> bool:
+        """A replica may wait for an autoscaler, but only a new node gives it a way back."""
+        return not has_spare or is_lone(pod, census.snapshot.workloads)
 
     def judge() -> Wait[NodeWait] | None:
         if crowded := no_way_back(node, room):
             return Wait(NodeWait.BLOCKER, crowded)
-        # A workload with another replica serves on while an autoscaler makes room.
-        full = has_the_only_room(node, room, partial(is_lone, workloads=census.snapshot.workloads))
+        full = has_the_only_room(node, room, is_needed)
         return Wait(NodeWait.ROOM, full) if full else None
 
-    return census.once(("room for", node.uid, room.closed), judge)
+    return census.once(("room for", node.uid, room.closed, has_spare), judge)
+
+
+def full_spares(census: Census) -> int:
+    """How many obsolete spares stay for their own pods, and so cannot stand in for an old node."""
+    free = (each for each in census.obsolete if each.uid not in census.ledger.bound)
+    return sum(needed_by_a_pod(each, census) is not None for each in free)
 
 
 def crowds_a_drain(machine: Machine, census: Census) -> bool:
     """The victims' pods have yet to move, and need this node or the room that its own would."""
-    node, snapshot = machine.node, census.snapshot
+    node, room = machine.node, _room(census)
     if not (node and machine.uid in census.usable):
         return False
-    draining = (each for each in census.victims.values() if isinstance(each, Chosen | Draining))
-    moving = [pod for victim in draining for pod in _pods_at_risk(victim, machine, census)]
-    room = _room(census)
+    moving = _moving_pods(machine.zone, census)
     homeless = {pod.uid for pod in room.lacking_for(moving)}
     if not (ahead := [pod for pod in moving if pod.uid not in homeless]):
         return False
-    own = (pod for pod in live_pods(node, snapshot) if pod.has_usual_scheduler)
-    lone = [pod for pod in own if is_lone(pod, snapshot.workloads)]
-    return any(room.lacking_elsewhere([*ahead, *lone], node))
+    own = (pod for pod in live_pods(node, census.snapshot) if pod.has_usual_scheduler)
+    return any(room.lacking_elsewhere([*ahead, *own], node))
 
 
-def _pods_at_risk(victim: Victim, next_one: Machine, census: Census) -> list[Pod]:
-    """Its lone pods, or all if their zone would be emptied. A stopping pod has yet to land."""
-    machine, proof = census.machines.get(victim.uid), proof_of(victim, census)
-    node, workloads = machine and machine.node, census.snapshot.workloads
-    empties_zone = victim.zone == next_one.zone and census.usable_by_zone[victim.zone] == 1
-    # A proof has counted the replicas already.
-    lone = {str(each) for each in proof.workloads if each.ready == 1} if proof else None
-    if not (node and node.ready) or census.is_held(victim) or (lone == set() and not empties_zone):
-        return []
+def _moving_pods(zone: str, census: Census) -> list[Pod]:
+    """Those of the latest drains, in that zone first. One that is stopping has yet to land."""
+    draining = (
+        uid
+        for uid, victim in reversed(census.victims.items())
+        if isinstance(victim, Chosen | Draining) and not census.is_held(victim)
+    )
+    latest = sorted(census.listed(draining), key=lambda each: each.zone != zone)[:_DRAINS_COUNTED]
     return [
         pod
-        for pod in workloads.cached_pods_on(node.name)
+        for each in latest
+        if each.node and each.node.ready
+        for pod in census.snapshot.workloads.cached_pods_on(each.name)
         if pod.owner and pod.has_usual_scheduler
         if not (pod.is_daemon or pod.is_mirror or pod.is_finished or pod.is_meant_to_end)
-        if empties_zone or (is_lone(pod, workloads) if lone is None else pod.workload in lone)
     ]
 
 

@@ -9,6 +9,7 @@ from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.surge import EarlierSend, Surge
 from nodemolt.rules.ledger.transitions import SEND
 from nodemolt.rules.planner.candidates import Candidates
+from nodemolt.rules.planner.homes import full_spares
 from nodemolt.rules.planner.quota import waits_its_turn
 from nodemolt.rules.record import replace
 from nodemolt.rules.wait import PoolWait
@@ -31,6 +32,7 @@ def spares_needed(census: Census, candidates: Candidates, slots: int) -> int:
     needed = min(len(candidates.front) or census.tier.spares_for_blocked_nodes, slots)
     if candidates.front:
         needed += max(_out_of_service(census, candidates) - census.bounds.max_unavailable, 0)
+        needed += full_spares(census)
     if idle and candidates.needs_another_spare:
         needed = max(needed, surplus + (not census.is_expecting))
     return needed

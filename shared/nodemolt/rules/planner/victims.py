@@ -12,7 +12,7 @@ from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Chosen, Drained, Leaving
 from nodemolt.rules.pacing.work_limit import may_choose_more
 from nodemolt.rules.planner.candidates import Candidates, blocker_of, hold_without_node
-from nodemolt.rules.planner.homes import bound_pods, crowds_a_drain, needed_by_a_pod
+from nodemolt.rules.planner.homes import bound_pods, crowds_a_drain, full_spares, needed_by_a_pod
 from nodemolt.rules.planner.zones import zones_to_thin
 from nodemolt.rules.proof.recovery import measure
 from nodemolt.rules.record import replace
@@ -49,7 +49,8 @@ def take_stale(census: Census) -> Census:
         if machine.uid in census.spares:
             census = _as_surplus(machine, census)
             continue
-        if _is_too_early(machine, census):
+        lacks_credit = census.credit - full_spares(census) <= -_borrowable(census)
+        if (lacks_credit and machine.is_serving) or _is_too_early(machine, census):
             break
         spare = _spare_for(machine, census)
         victim, proof = chosen(machine, Leaving.STALE, census), measure(machine, spare, census)
