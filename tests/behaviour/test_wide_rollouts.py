@@ -41,7 +41,7 @@ def test_reads_for_writes_leave_a_third_of_the_bucket(sim):
         left.append(int(header["x-ms-ratelimit-remaining-resource"].rpartition(";")[2]))
 
     sim.model.boot_seconds = sim.model.delete_seconds = lambda vm: 2
-    sim.start(18, minReady="0s", maxSurge=2)
+    sim.start(20, minReady="0s", maxSurge=2)
     sim.model.on_request.append(note)
     sim.roll()
     assert 30 / 3 <= min(left) < 30 / 2 - 1

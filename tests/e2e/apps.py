@@ -20,3 +20,8 @@ def edited_app(folder, *edits):
         assert old in text
         (folder / name).write_text(text.replace(old, new))
     return folder
+
+
+def asking_for(cpus):
+    container = {"name": "main", "image": "main", "resources": {"requests": {"cpu": cpus}}}
+    return {"containers": [container]}

@@ -14,15 +14,15 @@ from nodemolt.cluster.api import (
     DEPLOYMENTS,
     NETWORK_POLICIES,
     NODES,
-    PODS,
     ROLLOUTS,
     SERVICES,
     Resource,
 )
 from nodemolt.rules.facts.orders import ABORT
 from nodemolt.rules.facts.pods import HANDED_OVER
-from nodemolt_lab.kube.objects import HOSTNAME, is_ready, labels_of, node_of
+from nodemolt_lab.kube.objects import HOSTNAME, is_ready, labels_of
 from nodemolt_lab.plumbing.process import LOOPBACK
+from tests.e2e.apps import asking_for
 from tests.e2e.evidence import message_for, removals, wait_until_rolled, writes_to
 
 pytestmark = [pytest.mark.long, pytest.mark.starts_early, pytest.mark.timeout(600)]
@@ -186,59 +186,6 @@ def test_the_load_balancers_get_their_whole_grace_after_a_slow_cordon(sandbox):
         pool.set_image("ubuntu-2")
         wait_until_rolled(sandbox, pool)
     assert deleted[0] - cordoned[0] >= 13
-
-
-def asking_for(cpus):
-    container = {"name": "main", "image": "main", "resources": {"requests": {"cpu": cpus}}}
-    return {"containers": [container]}
-
-
-def test_a_pod_stays_while_pending_ones_would_take_its_way_back(sandbox):
-    pool = sandbox.add_pool(size=1, spec={"minReady": "3s"})
-    sandbox.workloads.stateful_set("db", 1, spec=asking_for("5"))
-    sandbox.workloads.deployment("queued", 0, spec=asking_for("4"))
-    sandbox.start()
-    sandbox.api.patch(DEPLOYMENTS, "queued", {"spec": {"replicas": 4}}, "default")
-    pool.set_image("ubuntu-2")
-    message = message_for(sandbox, pool, "Unschedulable")
-    assert ("default/db-0 has no room" in message, "Insufficient cpu" in message) == (True, True)
-    assert not removals(sandbox)
-
-    sandbox.api.patch(DEPLOYMENTS, "queued", {"spec": {"replicas": 0}}, "default")
-    wait_until_rolled(sandbox, pool)
-
-
-@pytest.mark.parametrize("lacking", ["cpu", "port"])
-def test_an_aborted_pool_keeps_the_spare_that_has_a_workloads_only_room(sandbox, lacking):
-    """nodemolt foresees a lack of CPU. Only the scheduler shows that a port is taken."""
-    pool = sandbox.add_pool(size=1, spec={"minReady": "10m"})
-    [old], workloads = pool.nodes, sandbox.workloads
-    needs = asking_for("5" if lacking == "cpu" else "1")
-    if lacking == "port":
-        needs["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
-    workloads.deployment("filler", 1, spec=needs)
-    sandbox.start()
-    pool.set_image("ubuntu-2")
-    [spare] = sandbox.wait_for(lambda: pool.nodes.keys() - {old}, "the spare")
-    workloads.stateful_set("db", 1, spec=needs)
-    sandbox.settle()
-    sandbox.api.patch(ROLLOUTS, pool.name, {"metadata": {"annotations": {ABORT: "true"}}})
-    pool.edit({"minReady": "0s"})
-
-    def is_kept():
-        homes = [node_of(pod) for pod in workloads.pods("db") if is_ready(pod)]
-        return pool.phase == "Halted" and homes == [spare]
-
-    sandbox.wait_for(is_kept, "the spare to be kept", seconds=240)
-    assert "Pod default/db-0" in pool.status["message"]
-    assert len(removals(sandbox)) == (lacking == "port")
-
-    sandbox.api.patch(DEPLOYMENTS, "filler", {"spec": {"replicas": 0}}, "default")
-    sandbox.wait_for(lambda: not workloads.pods("filler"), "the filler to stop")
-    if lacking == "port":
-        sandbox.control_plane.kubectl("cordon", spare)
-        sandbox.api.delete(PODS, "db-0", "default")
-    sandbox.wait_for(lambda: len(pool.vms) == 1 and pool.phase != "Rolling", "the pool's size")
 
 
 def test_the_pods_of_a_controller_of_another_kind_go_one_at_a_time(sandbox):
