@@ -219,3 +219,30 @@ def test_an_obsolete_spare_that_is_full_stands_in_for_no_old_node(sim, surge, he
         sim.run(300)
         assert "" not in nodes_of(sim, "db")
     assert ("" in nodes_of(sim, "web"), len(sim.surges) > 1) == (False, surge > 1)
+
+
+def test_an_obsolete_spare_whose_pod_found_no_slot_stands_in_for_no_old_node(sim):
+    limit_pods(sim, 1)
+    sim.start(1, minReady="10m")
+    add_stateful_set(sim.api, "db", zones=[""])
+    sim.new_image()
+    sim.run_until(lambda: B in sim.nodes)
+    add_stateful_set(sim.api, "kv", zones=[""])
+    sim.run(60)
+    sim.set_image(3)
+    sim.run(3600)
+    assert (nodes_of(sim, "db"), nodes_of(sim, "kv"), sim.deletes) == ([A], [B], [])
+    assert (sim.phase, "kv-0 came back" in sim.message) == ("Blocked", True)
+
+
+def test_a_pending_pod_does_not_keep_a_pool_with_an_obsolete_spare_from_another(sim):
+    sim.start(1, minReady="10m", maxSurge=2)
+    add_stateful_set(sim.api, "db", zones=[""], pod=asking_for(5))
+    sim.new_image()
+    sim.run_until(lambda: B in sim.nodes)
+    add_bare_pod(sim.api, "bare", pod=asking_for(5) | {"nodeName": B})
+    add_deployment(sim.api, "queued", 1, pod=asking_for(5))
+    sim.run(60)
+    sim.set_image(3)
+    sim.run(3600)
+    assert (nodes_of(sim, "db"), nodes_of(sim, "queued")) == ([A], [C])

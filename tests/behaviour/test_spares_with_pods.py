@@ -265,3 +265,16 @@ def test_a_placeholder_keeps_no_spare(sim):
     abort(sim)
     sim.comes_to_rest("Halted")
     assert (sim.vm_names(), nodes_of(sim, "reserve")) == ([A], ["", A])
+
+
+def test_a_replica_that_had_no_room_keeps_no_spare_though_it_was_made_again(sim):
+    sim.start(1, minReady="10m")
+    add_deployment(sim.api, "web", 2, pod=asking_for(5))
+    sim.new_image()
+    sim.run_until(lambda: nodes_of(sim, "web") == [A, B])
+    [pod] = [each for each in sim.pods("web") if each["spec"]["nodeName"] == B]
+    sim.api.delete(PODS, pod["metadata"]["name"], "default")
+    sim.run(60)
+    abort(sim)
+    sim.comes_to_rest("Halted")
+    assert (sim.vm_names(), nodes_of(sim, "web")) == ([A], ["", A])

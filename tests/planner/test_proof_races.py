@@ -7,6 +7,7 @@ from nodemolt.rules.facts.nodes import Phase
 from nodemolt.rules.facts.orders import Order
 from nodemolt.rules.facts.pods import Workload
 from nodemolt.rules.facts.pool import Lifecycle
+from nodemolt.rules.ledger.fingerprints import fingerprint
 from nodemolt.rules.ledger.states import (
     Baseline,
     Chosen,
@@ -140,6 +141,7 @@ def test_a_pod_that_a_spares_drain_left_pending_was_not_already_broken(
     scene.remember(None, spare())
     scene.pod("a", created=LONG_AGO)
     scene.pod("s", created=LONG_AGO, uid="Pending before the spare came")
+    scene.remember(were_pending={fingerprint(scene.pods[0].workload): 1})
     assert list(scene.decide().ledger.withdrawn) == ["s"]
 
     scene.cordon("s", Phase.EMPTY)

@@ -101,4 +101,4 @@ class Tier(Protocol):
         """Whether a removal has begun that must not wait for another read of the cloud."""
 
     def answers_for(self, pod: Pod) -> bool:
-        """Whether this pool's image can be blamed for that pod's being unready."""
+        """Whether this pool's rollout must wait for that unready pod."""

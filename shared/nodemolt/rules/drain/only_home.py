@@ -1,6 +1,6 @@
 """A node stays while a workload could not do without it, for lack of room on the others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import timedelta
 
 from nodemolt.rules.cause import Cause
@@ -10,7 +10,8 @@ from nodemolt.rules.drain.verdicts import Action, remaining
 from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.snapshot import Snapshot, Workloads
-from nodemolt.rules.ledger.states import Baseline, StuckDrain
+from nodemolt.rules.ledger.fingerprints import fingerprint
+from nodemolt.rules.ledger.states import StuckDrain
 from nodemolt.rules.wait import DrainWait
 
 PLACED_WITHIN = timedelta(minutes=1)
@@ -103,13 +104,17 @@ def is_lone(pod: Pod, workloads: Workloads) -> bool:
     return not _other_ready_pods(pod, workloads)
 
 
-def keeps_its_node(pod: Pod, node: Node, moved: Sequence[Baseline], workloads: Workloads) -> bool:
-    """No node replaces this one. A placeholder may go Pending, as may a replica that was before."""
-    came_after_it = pod.created >= node.created and pod.priority >= 0
-    if came_after_it or not (others := _other_ready_pods(pod, workloads)):
-        return True
-    same = (each for each in moved if str(each) == pod.workload)
-    return any(pod.created >= each.newest and others < each.ready for each in same)
+def is_owed_a_node(pod: Pod, snapshot: Snapshot) -> bool:
+    return _other_ready_pods(pod, snapshot.workloads) < pods_owed(pod, snapshot)
+
+
+def pods_owed(pod: Pod, snapshot: Snapshot) -> int:
+    """A workload keeps all but the pods that had no room before. Placeholders are meant to wait."""
+    assert pod.owner
+    workload = snapshot.workloads.workload(pod.namespace, pod.owner)
+    wanted = len(workload.pods) if workload.wanted is None else workload.wanted
+    waited = snapshot.ledger.were_pending.get(fingerprint(pod.workload), 0)
+    return max(wanted - waited, 1) if pod.priority >= 0 else 1
 
 
 def _other_ready_pods(pod: Pod, workloads: Workloads) -> int:

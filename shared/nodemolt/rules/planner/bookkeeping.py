@@ -1,10 +1,12 @@
 """Noting when a rollout starts, and forgetting what no longer holds."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.drain.holds import noted_directories
 from nodemolt.rules.ledger import moves
+from nodemolt.rules.ledger.fingerprints import fingerprint
 from nodemolt.rules.ledger.ledger import Directories, Ledger
 from nodemolt.rules.ledger.states import Baseline, Leaving
 from nodemolt.rules.marks import ours
@@ -14,6 +16,9 @@ from nodemolt.rules.proof.checks import has_a_last_soak
 from nodemolt.rules.proof.workloads import displaced, lack
 from nodemolt.rules.record import replace
 from nodemolt.rules.rings.health import is_held
+
+_MOST_PENDING = 100
+"""So many workloads are noted, to keep the ledger small. The others are owed every pod."""
 
 
 def keep_books(census: Census) -> Ledger:
@@ -33,6 +38,7 @@ def keep_books(census: Census) -> Ledger:
         unmet=tuple(each for each in ledger.unmet if _is_watched(each, census)),
         excused=tuple(each for each in ledger.excused if lack(each, census)),
         displaced=displaced(census),
+        were_pending=_were_pending(census),
     )
     # A halt is moot once every node runs a proven image.
     if census.pool.image == census.snapshot.current_image and ledger.is_quiet and not census.stale:
@@ -70,6 +76,16 @@ def _is_past_the_last(census: Census) -> bool:
     has_begun = any(not each.stale and each.is_healthy for each in census.ordinary)
     is_moving = not all(census.is_held(old) for old, _ in census.ledger.proving)
     return has_begun and not is_moving and all(is_held(each, census) for each in left)
+
+
+def _were_pending(census: Census) -> Mapping[str, int]:
+    if census.ledger.is_quiet:
+        return {}
+    if not census.snapshot.ledger.is_quiet:
+        return census.ledger.were_pending
+    waiting = (p for p in census.snapshot.workloads.cached_pods_on("") if p.unschedulable)
+    counts = Counter(fingerprint(p.workload) for p in waiting if p.owner and not p.is_meant_to_end)
+    return dict(counts.most_common(_MOST_PENDING))
 
 
 def _is_watched(baseline: Baseline, census: Census) -> bool:

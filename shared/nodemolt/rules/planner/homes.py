@@ -14,7 +14,7 @@ from nodemolt.rules.drain.only_home import (
     found_no_other,
     has_the_only_room,
     is_lone,
-    keeps_its_node,
+    is_owed_a_node,
     live_pods,
 )
 from nodemolt.rules.drain.pace import CLOCKS_DIFFER
@@ -74,11 +74,8 @@ def _only_home(machine: Machine, census: Census, *returning: Node) -> Cause | No
     node, snapshot = machine.node, census.snapshot
     assert node
     misfit = fits_no_other(node, _peers(machine, census, *returning), snapshot)
-    keeps = partial(
-        keeps_its_node, node=node, moved=census.ledger.unmet, workloads=snapshot.workloads
-    )
     room = replace(_room(census), returning=returning) if returning else _room(census)
-    return misfit or has_the_only_room(node, room, keeps)
+    return misfit or has_the_only_room(node, room, partial(is_owed_a_node, snapshot=snapshot))
 
 
 def _peers(machine: Machine, census: Census, *returning: Node) -> list[Node]:
@@ -114,15 +111,16 @@ def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None
 
 def lacks_room(machine: Machine, census: Census) -> Wait[NodeWait] | None:
     """Until a spare is there to be judged, it may yet bring the room."""
-    node, bound = machine.node, census.ledger.bound
-    has_spare = bool(census.free_spares or census.victims.get(machine.uid) in bound.values())
-    has_stand_in = bool(census.obsolete) and machine.uid not in census.spares
-    is_due = machine.stale and machine.is_healthy and not census.is_stopping
-    if not (node and is_due and census.tier.spares_for_blocked_nodes):
+    node, room, tier = machine.node, _room(census), census.tier
+    if not (node and machine.stale and machine.is_healthy) or census.is_stopping:
         return None
-    if not (has_spare or has_stand_in):
+    bound = census.ledger.bound.values()
+    has_spare = bool(census.free_spares or census.victims.get(machine.uid) in bound)
+    has_stand_in = machine.uid not in census.spares and any(map(tier.can_stand_in, census.obsolete))
+    # A pool that keeps no spare for a blocked node would add and remove one for ever.
+    is_final = has_spare or not tier.spares_for_blocked_nodes
+    if not (is_final or has_stand_in):
         return None
-    room = _room(census)
 
     def is_needed(pod: Pod) -> bool:
         """A replica may wait for an autoscaler, but only a new node gives it a way back."""
@@ -130,17 +128,20 @@ def lacks_room(machine: Machine, census: Census) -> Wait[NodeWait] | None:
 
     def judge() -> Wait[NodeWait] | None:
         if crowded := no_way_back(node, room):
-            return Wait(NodeWait.BLOCKER, crowded)
-        full = has_the_only_room(node, room, is_needed)
+            return Wait(NodeWait.BLOCKER if is_final else NodeWait.ROOM, crowded)
+        full = has_the_only_room(node, room, is_needed) if has_spare or has_stand_in else None
         return Wait(NodeWait.ROOM, full) if full else None
 
-    return census.once(("room for", node.uid, room.closed, has_spare), judge)
+    return census.once(("room for", node.uid, room.closed, has_spare, has_stand_in), judge)
 
 
 def full_spares(census: Census) -> int:
-    """How many obsolete spares stay for their own pods, and so cannot stand in for an old node."""
-    free = (each for each in census.obsolete if each.uid not in census.ledger.bound)
-    return sum(needed_by_a_pod(each, census) is not None for each in free)
+    """How many obsolete spares have a pod that the scheduler could place on no other node."""
+    return sum(
+        found_no_other(each.node, census.ledger.stuck.get(each.uid), census.snapshot) is not None
+        for each in census.obsolete
+        if each.node and each.uid not in census.ledger.bound
+    )
 
 
 def crowds_a_drain(machine: Machine, census: Census) -> bool:

@@ -144,5 +144,6 @@ class ControlPlaneTier:
         return bool(before.outgoing or (before.deleting and not before.delete_operation))
 
     def answers_for(self, pod: Pod) -> bool:
-        """Sick workers may be waiting for this very rollout, so only our own nodes count."""
-        return any(machine.name == pod.node for machine in self._census.machines.values())
+        """Sick workers may be waiting for this very rollout, so a pod on one does not count."""
+        machines = self._census.machines.values()
+        return bool(pod.unschedulable) or any(machine.name == pod.node for machine in machines)

@@ -8,7 +8,7 @@ from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.data import data_paths
-from nodemolt.rules.drain.only_home import keeps_its_node, live_pods
+from nodemolt.rules.drain.only_home import live_pods, pods_owed
 from nodemolt.rules.drain.pace import CLOCKS_DIFFER
 from nodemolt.rules.drain.successors import pending
 from nodemolt.rules.drain.verdicts import Action, remaining
@@ -67,19 +67,16 @@ def displaced(census: Census) -> tuple[Baseline, ...]:
         if stuck := census.ledger.stuck.get(machine.uid):
             known = {title: each for title, each in known.items() if not stuck.was_held_by(each)}
         for each in _displaced_from(machine, census):
-            first = known.get(str(each), each)
-            known[str(each)] = replace(first, ready=each.ready, owed=max(first.owed, each.owed))
+            known[str(each)] = replace(known.get(str(each), each), ready=each.ready, owed=each.owed)
     return tuple(known.values())
 
 
 def _displaced_from(machine: Machine, census: Census) -> Iterator[Baseline]:
-    if (node := machine.node) is None:
-        return
-    live, moved = live_pods(node, census.snapshot), census.ledger.unmet
-    owed = {p.workload for p in live if keeps_its_node(p, node, moved, census.snapshot.workloads)}
-    for namespace, owner in sorted({(pod.namespace, pod.owner) for pod in live if pod.owner}):
-        each = _baseline(namespace, owner, machine, census)
-        yield replace(each, owed=each.ready) if str(each) in owed else each
+    live = live_pods(machine.node, census.snapshot) if machine.node else ()
+    for _, pod in sorted({pod.workload: pod for pod in live}.items()):
+        assert pod.owner
+        each = _baseline(pod.namespace, pod.owner, machine, census)
+        yield replace(each, owed=min(pods_owed(pod, census.snapshot), each.ready))
 
 
 def _is_well(pod: Pod, census: Census) -> bool:

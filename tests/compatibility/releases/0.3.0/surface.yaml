@@ -716,6 +716,7 @@ ledger format 2:
   ledger.replacements[].proof.Measured.workloads[].ready: {type: int, required: true}
   ledger.replacements[].proof.Measured.workloads[].newest: {type: datetime, required: true}
   ledger.replacements[].proof.Measured.workloads[].revision: {type: str, default: ''}
+  ledger.replacements[].proof.Measured.workloads[].owed: {type: int, default: 1}
   ledger.replacements[].proof.Measured.canary: {type: bool, default: false}
   ledger.replacements[].proof.Measured.newNode: {type: str}
   ledger.replacements[].proof.Measured.awaitsNode: {type: bool, default: false}
@@ -731,6 +732,7 @@ ledger format 2:
   ledger.replacements[].proof.Evicting.workloads[].ready: {type: int, required: true}
   ledger.replacements[].proof.Evicting.workloads[].newest: {type: datetime, required: true}
   ledger.replacements[].proof.Evicting.workloads[].revision: {type: str, default: ''}
+  ledger.replacements[].proof.Evicting.workloads[].owed: {type: int, default: 1}
   ledger.replacements[].proof.Evicting.canary: {type: bool, default: false}
   ledger.replacements[].proof.Evicting.newNode: {type: str}
   ledger.replacements[].proof.Evicting.awaitsNode: {type: bool, default: false}
@@ -746,6 +748,7 @@ ledger format 2:
   ledger.replacements[].proof.Recovering.workloads[].ready: {type: int, required: true}
   ledger.replacements[].proof.Recovering.workloads[].newest: {type: datetime, required: true}
   ledger.replacements[].proof.Recovering.workloads[].revision: {type: str, default: ''}
+  ledger.replacements[].proof.Recovering.workloads[].owed: {type: int, default: 1}
   ledger.replacements[].proof.Recovering.canary: {type: bool, default: false}
   ledger.replacements[].proof.Recovering.newNode: {type: str}
   ledger.replacements[].proof.Recovering.awaitsNode: {type: bool, default: false}
@@ -762,6 +765,7 @@ ledger format 2:
   ledger.replacements[].proof.Soaking.workloads[].ready: {type: int, required: true}
   ledger.replacements[].proof.Soaking.workloads[].newest: {type: datetime, required: true}
   ledger.replacements[].proof.Soaking.workloads[].revision: {type: str, default: ''}
+  ledger.replacements[].proof.Soaking.workloads[].owed: {type: int, default: 1}
   ledger.replacements[].proof.Soaking.canary: {type: bool, default: false}
   ledger.replacements[].proof.Soaking.newNode: {type: str}
   ledger.replacements[].proof.Soaking.awaitsNode: {type: bool, default: false}
@@ -825,6 +829,7 @@ ledger format 2:
   ledger.unmet[].ready: {type: int, required: true}
   ledger.unmet[].newest: {type: datetime, required: true}
   ledger.unmet[].revision: {type: str, default: ''}
+  ledger.unmet[].owed: {type: int, default: 1}
   ledger.excused: {type: vartuple}
   ledger.excused[]: {type: struct}
   ledger.excused[].namespace: {type: str, required: true}
@@ -834,6 +839,7 @@ ledger format 2:
   ledger.excused[].ready: {type: int, required: true}
   ledger.excused[].newest: {type: datetime, required: true}
   ledger.excused[].revision: {type: str, default: ''}
+  ledger.excused[].owed: {type: int, default: 1}
   ledger.displaced: {type: vartuple}
   ledger.displaced[]: {type: struct}
   ledger.displaced[].namespace: {type: str, required: true}
@@ -843,6 +849,8 @@ ledger format 2:
   ledger.displaced[].ready: {type: int, required: true}
   ledger.displaced[].newest: {type: datetime, required: true}
   ledger.displaced[].revision: {type: str, default: ''}
+  ledger.displaced[].owed: {type: int, default: 1}
+  ledger.werePending: {type: dict}
   ledger.lastProven: {type: str}
   ledger.onlyWaits: {type: bool, default: false}
   ledger.hookRuns: {type: vartuple}

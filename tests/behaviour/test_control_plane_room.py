@@ -1,0 +1,52 @@
+"""A workload that runs on a full control plane keeps its node."""
+
+import pytest
+
+from nodemolt_lab.kube.kubeadm import TOLERATION
+from nodemolt_lab.memory import add_deployment, add_stateful_set
+from tests.behaviour.control_plane_bed import D, cluster
+from tests.behaviour.serving import asking_for, limit_pods, nodes_of, scale
+
+__all__ = ["cluster"]
+
+APPS = ("db", "kv", "mq")
+
+
+def fill(sim, cluster, cpus):
+    pod = asking_for(cpus) | {"tolerations": [TOLERATION]}
+    cluster.start(3, minReady="2m", joinTimeout="15m")
+    for name in APPS:
+        add_stateful_set(sim.api, name, zones=[""], pod=pod)
+    sim.run(30)
+    return pod
+
+
+@pytest.mark.parametrize("spares", [0, 1])
+def test_no_node_is_drained_while_another_pod_takes_the_room(sim, cluster, spares):
+    pod = fill(sim, cluster, 5)
+    if spares:
+        cluster.new_image()
+        sim.run_until(lambda: D in sim.nodes)
+    add_deployment(sim.api, "queued", 1, pod=pod)
+    if not spares:
+        sim.run(30)
+        cluster.new_image()
+    assert "has no room on another node" in cluster.rests("Blocked")
+    sim.run(4 * 3600)
+    assert (sim.evictions, len(sim.surges)) == ([], spares)
+
+    scale(sim, "queued", 0)
+    cluster.rests("UpToDate")
+    assert all(nodes_of(sim, name) != [""] for name in APPS)
+
+
+def test_a_pod_that_finds_no_slot_gets_its_node_back(sim, cluster):
+    limit_pods(sim, 3, "control")
+    pod = fill(sim, cluster, 0)
+    add_deployment(sim.api, "queued", 1, pod=pod)
+    sim.run(30)
+    assert nodes_of(sim, "queued") == [""]
+    cluster.new_image()
+    sim.run(3 * 3600)
+    assert (cluster.phase(), all(nodes_of(sim, name) != [""] for name in APPS)) == ("Blocked", True)
+    assert (len(sim.surges), len(sim.evictions), sim.deletes) == (1, 3, [])
