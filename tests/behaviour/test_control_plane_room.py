@@ -1,9 +1,11 @@
 """A workload that runs on a full control plane keeps its node."""
 
+from dataclasses import replace
+
 import pytest
 
 from nodemolt_lab.kube.kubeadm import TOLERATION
-from nodemolt_lab.memory import add_deployment, add_stateful_set
+from nodemolt_lab.memory import add_daemon_set, add_deployment, add_stateful_set
 from tests.behaviour.control_plane_bed import D, cluster
 from tests.behaviour.serving import asking_for, limit_pods, nodes_of, scale
 
@@ -50,3 +52,22 @@ def test_a_pod_that_finds_no_slot_gets_its_node_back(sim, cluster):
     sim.run(3 * 3600)
     assert (cluster.phase(), all(nodes_of(sim, name) != [""] for name in APPS)) == ("Blocked", True)
     assert (len(sim.surges), len(sim.evictions), sim.deletes) == (1, 3, [])
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_spare_member_that_is_too_small_is_given_back_and_not_added_again(sim, cluster, size):
+    pod, customise = asking_for(5) | {"tolerations": [TOLERATION]}, sim.machines.customise
+    cluster.start(size)
+    add_daemon_set(sim.api, "agent", pod=asking_for(1) | {"tolerations": [TOLERATION]})
+    for name in APPS[:size]:
+        add_stateful_set(sim.api, name, zones=[""], pod=pod)
+    sim.run(30)
+    sim.machines.customise = lambda vm, machine: replace(customise(vm, machine), cpus=5)
+    cluster.new_image()
+    sim.run(48 * 3600)
+    assert (cluster.phase(), "has no room" in cluster.message()) == ("Blocked", True)
+    assert (len(sim.surges), len(cluster.etcd.members), sim.evictions) == (1, size, [])
+
+    sim.machines.customise = customise
+    sim.retry()
+    cluster.rests("UpToDate")

@@ -278,3 +278,21 @@ def test_a_replica_that_had_no_room_keeps_no_spare_though_it_was_made_again(sim)
     abort(sim)
     sim.comes_to_rest("Halted")
     assert (sim.vm_names(), nodes_of(sim, "web")) == ([A], ["", A])
+
+
+def test_a_scale_down_does_not_count_against_the_replicas_that_had_room(sim):
+    sim.start(2, minReady="10m")
+    add_deployment(sim.api, "web", 3, pod=asking_for(5))
+    sim.run(10)
+    sim.new_image()
+    sim.run_until(lambda: nodes_of(sim, "web") == [A, B, C])
+    sim.cordon(A)
+    [pod] = [each for each in sim.pods("web") if each["spec"]["nodeName"] == A]
+    sim.api.delete(PODS, pod["metadata"]["name"], "default")
+    scale(sim, "web", 2)
+    sim.run(60)
+    sim.cordon(A, on=False)
+    add_deployment(sim.api, "queued", 1, pod=asking_for(5))
+    abort(sim)
+    sim.run(HOUR)
+    assert nodes_of(sim, "web") == [B, C]

@@ -73,7 +73,7 @@ def test_a_pod_whose_room_is_taken_gets_its_node_back_and_no_image_is_blamed(sim
     assert (sim.deletes, sim.image_writes, nodes_of(sim, "web")) == ([], [], [A])
 
     scale(sim, "queued", 0)
-    sim.complete(1, within=4000)
+    sim.complete(1, within=600)
 
 
 def test_a_pool_with_no_spare_does_not_wait(sim):

@@ -22,6 +22,7 @@ from nodemolt.rules.ledger.states import (
 )
 from nodemolt.rules.record import replace
 from nodemolt.rules.writes import Delete
+from tests.planner.control_plane import make_control_plane
 from tests.planner.scene import LONG_AGO, ago, spare, victim
 
 WEB = Baseline(
@@ -141,7 +142,7 @@ def test_a_pod_that_a_spares_drain_left_pending_was_not_already_broken(
     scene.remember(None, spare())
     scene.pod("a", created=LONG_AGO)
     scene.pod("s", created=LONG_AGO, uid="Pending before the spare came")
-    scene.remember(were_pending={fingerprint(scene.pods[0].workload): 1})
+    scene.remember(had_room={fingerprint(scene.pods[0].workload): 1})
     assert list(scene.decide().ledger.withdrawn) == ["s"]
 
     scene.cordon("s", Phase.EMPTY)
@@ -176,3 +177,17 @@ def test_the_workloads_of_a_spare_are_not_read_again_while_it_goes(scene):
     scene.cordon("s")
     scene.workload = lambda *_: pytest.fail("The workload was read.")
     assert scene.decide().ledger.displaced == (before,)
+
+
+@pytest.mark.parametrize(("had_room", "is_kept"), [(1, False), (2, True)])
+def test_a_control_plane_waits_for_no_replica_that_sick_workers_had_left_pending(
+    scene, had_room, is_kept
+):
+    scene.cordon("a", Phase.EMPTY)
+    proof = Recovering(since=ago(5), workloads=(replace(WEB, ready=2),))
+    scene.replacing(victim(Drained), proof)
+    make_control_plane(scene)
+    scene.pod("s")
+    scene.pod("", uid="2", ready=False, created=ago(10), unschedulable="Insufficient cpu")
+    scene.remember(had_room={fingerprint(str(WEB)): had_room})
+    assert (scene.decide().write is None) == is_kept

@@ -14,7 +14,12 @@ from nodemolt.rules.drain.data import (
     data_paths,
     says_discard,
 )
-from nodemolt.rules.drain.only_home import found_no_other, node_was_added, would_be_down_again
+from nodemolt.rules.drain.only_home import (
+    found_no_other,
+    node_was_added,
+    room_has_come,
+    would_be_down_again,
+)
 from nodemolt.rules.drain.pace import needs_handover, pacer_of, why_it_would_not_return
 from nodemolt.rules.drain.successors import pending
 from nodemolt.rules.drain.verdicts import Action, Verdict, remaining, volumes_of
@@ -66,6 +71,8 @@ def blocker(
     if policy.on_timeout == "wait" and (held_back := _held_back(left, snapshot)):
         return held_back
     if stuck.waited_for is DrainWait.SCHEDULER:
+        if stuck.times == 1 and room_has_come(node, stuck, snapshot):
+            return None
         return would_be_down_again(node, stuck, snapshot) or _still_no_room(stuck, snapshot)
     # A drain that a hidden blocker stopped is tried again after as long as it was stuck.
     visible = stuck.waited_for is DrainWait.VISIBLE_BLOCKER and policy.on_timeout == "wait"

@@ -95,6 +95,13 @@ def would_be_down_again(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Ca
     )
 
 
+def room_has_come(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> bool:
+    """Requests showed the lack, and show none now that the evicted pod has had time to return."""
+    if not stuck.lacked_room or snapshot.now < stuck.at + PLACED_WITHIN:
+        return False
+    return not any(Room(snapshot).lacking_for(live_pods(node, snapshot), node))
+
+
 def node_was_added(stuck: StuckDrain, snapshot: Snapshot) -> bool:
     return any(node.ready and node.created > stuck.at for node in snapshot.nodes)
 
@@ -113,8 +120,8 @@ def pods_owed(pod: Pod, snapshot: Snapshot) -> int:
     assert pod.owner
     workload = snapshot.workloads.workload(pod.namespace, pod.owner)
     wanted = len(workload.pods) if workload.wanted is None else workload.wanted
-    waited = snapshot.ledger.were_pending.get(fingerprint(pod.workload), 0)
-    return max(wanted - waited, 1) if pod.priority >= 0 else 1
+    before = snapshot.ledger.had_room.get(fingerprint(pod.workload), wanted)
+    return max(min(wanted, before), 1) if pod.priority >= 0 else 1
 
 
 def _other_ready_pods(pod: Pod, workloads: Workloads) -> int:

@@ -115,8 +115,8 @@ class Ledger(Stored, frozen=True, kw_only=True, dict=True):
     """These were unmet until a retry. They halt nothing now, but the rollout cannot end."""
     displaced: tuple[Baseline, ...] = ()
     """A drain with no proof, such as a spare's, moved these workloads, and they are not back."""
-    were_pending: Mapping[str, int] = field(default_factory=dict)
-    """How many pods had no room before our spares came, by their workload's fingerprint."""
+    had_room: Mapping[str, int] = field(default_factory=dict)
+    """How many pods had a node before our spares came, by the fingerprint of a short workload."""
     last_proven: str | None = None
     """It is the image to go back to, while no workload has run on a later one."""
     only_waits: bool = False

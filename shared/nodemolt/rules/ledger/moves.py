@@ -180,6 +180,13 @@ def owe(ledger: Ledger, places: int) -> Ledger:
     return _with(ledger, (*ledger.replacements, *[Replacement(old=t.MISFIRE.target())] * places))
 
 
+def pass_over(ledger: Ledger, old: Released) -> Ledger:
+    """The node was never chosen, but is remembered as if its drain had been stuck."""
+    earlier = next((r for r in ledger.replacements if _has_old(r, old.uid)), Replacement())
+    others = (each for each in ledger.replacements if each is not earlier)
+    return _with(ledger, (*others, Replacement(old=old, proof=earlier.proof)))
+
+
 def forget_stuck(ledger: Ledger, uids: Iterable[str]) -> Ledger:
     forgotten = ledger.stuck.keys() & uids
 

@@ -45,7 +45,7 @@ class StuckDrain(Stored, frozen=True, kw_only=True):
     cause: Cause
     times: int = 1
     seconds: float = 0
-    """The node had been a victim for this long."""
+    """The node had been a victim for this long. It is 0 if the trouble was foreseen."""
     held_by: str = ""
     """A fingerprint of each budget that refused, pod still at work, or workload with no room."""
     lacked_room: bool = False

@@ -15,7 +15,11 @@ from nodemolt.rules.ledger.states import Chosen, Deleting, Drained, Draining, Vi
 from nodemolt.rules.ledger.transitions import CORDON, EMPTY, REOCCUPY, UNCORDON
 from nodemolt.rules.planner.deletion import is_empty
 from nodemolt.rules.planner.quota import note_rivals
-from nodemolt.rules.planner.release import keep_what_cannot_go, release_victims
+from nodemolt.rules.planner.release import (
+    keep_what_cannot_go,
+    pass_over_crowded_nodes,
+    release_victims,
+)
 from nodemolt.rules.planner.spares import judge_spares, place_spares
 from nodemolt.rules.proof.checks import halt_for_checks, note_answers
 from nodemolt.rules.proof.recovery import follow_proofs
@@ -39,7 +43,7 @@ def advance(census: Census) -> tuple[Census, bool]:
     ):
         census = census.under(rule(census))
     victims = len(census.victims)
-    for rule in (release_victims, keep_what_cannot_go):
+    for rule in (pass_over_crowded_nodes, release_victims, keep_what_cannot_go):
         census = census.under(rule(census))
     return census, len(census.victims) < victims
 

@@ -1,6 +1,5 @@
 """Noting when a rollout starts, and forgetting what no longer holds."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from nodemolt.rules.census.census import Census
@@ -17,8 +16,8 @@ from nodemolt.rules.proof.workloads import displaced, lack
 from nodemolt.rules.record import replace
 from nodemolt.rules.rings.health import is_held
 
-_MOST_PENDING = 100
-"""So many workloads are noted, to keep the ledger small. The others are owed every pod."""
+_MOST_SHORT = 50
+"""So many workloads are noted, since each costs reads. The others are owed every pod."""
 
 
 def keep_books(census: Census) -> Ledger:
@@ -38,7 +37,7 @@ def keep_books(census: Census) -> Ledger:
         unmet=tuple(each for each in ledger.unmet if _is_watched(each, census)),
         excused=tuple(each for each in ledger.excused if lack(each, census)),
         displaced=displaced(census),
-        were_pending=_were_pending(census),
+        had_room=_had_room(census),
     )
     # A halt is moot once every node runs a proven image.
     if census.pool.image == census.snapshot.current_image and ledger.is_quiet and not census.stale:
@@ -78,14 +77,18 @@ def _is_past_the_last(census: Census) -> bool:
     return has_begun and not is_moving and all(is_held(each, census) for each in left)
 
 
-def _were_pending(census: Census) -> Mapping[str, int]:
+def _had_room(census: Census) -> Mapping[str, int]:
     if census.ledger.is_quiet:
         return {}
     if not census.snapshot.ledger.is_quiet:
-        return census.ledger.were_pending
-    waiting = (p for p in census.snapshot.workloads.cached_pods_on("") if p.unschedulable)
-    counts = Counter(fingerprint(p.workload) for p in waiting if p.owner and not p.is_meant_to_end)
-    return dict(counts.most_common(_MOST_PENDING))
+        return census.ledger.had_room
+    workloads = census.snapshot.workloads
+    waiting = (p for p in workloads.cached_pods_on("") if p.unschedulable and not p.is_meant_to_end)
+    short = {pod.workload: (pod.namespace, pod.owner) for pod in waiting if pod.owner}
+    return {
+        fingerprint(title): sum(bool(pod.node) for pod in workloads.workload(*short[title]).pods)
+        for title in sorted(short)[:_MOST_SHORT]
+    }
 
 
 def _is_watched(baseline: Baseline, census: Census) -> bool:

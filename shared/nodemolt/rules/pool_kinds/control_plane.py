@@ -16,6 +16,7 @@ from nodemolt.rules.control_plane import (
     versions,
 )
 from nodemolt.rules.control_plane.binding import missing_binding
+from nodemolt.rules.drain.only_home import is_owed_a_node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.snapshot import Neighbour
 from nodemolt.rules.ledger.ledger import Ledger
@@ -145,5 +146,6 @@ class ControlPlaneTier:
 
     def answers_for(self, pod: Pod) -> bool:
         """Sick workers may be waiting for this very rollout, so a pod on one does not count."""
-        machines = self._census.machines.values()
-        return bool(pod.unschedulable) or any(machine.name == pod.node for machine in machines)
+        if pod.unschedulable:
+            return is_owed_a_node(pod, self._census.snapshot)
+        return any(machine.name == pod.node for machine in self._census.machines.values())

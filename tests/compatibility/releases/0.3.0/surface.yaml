@@ -850,7 +850,7 @@ ledger format 2:
   ledger.displaced[].newest: {type: datetime, required: true}
   ledger.displaced[].revision: {type: str, default: ''}
   ledger.displaced[].owed: {type: int, default: 1}
-  ledger.werePending: {type: dict}
+  ledger.hadRoom: {type: dict}
   ledger.lastProven: {type: str}
   ledger.onlyWaits: {type: bool, default: false}
   ledger.hookRuns: {type: vartuple}
