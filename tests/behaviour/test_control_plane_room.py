@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from nodemolt.cluster.api import PODS
 from nodemolt_lab.kube.kubeadm import TOLERATION
-from nodemolt_lab.memory import add_daemon_set, add_deployment, add_stateful_set
+from nodemolt_lab.memory import add_daemon_set, add_deployment, add_job_pod, add_stateful_set
 from tests.behaviour.control_plane_bed import D, cluster
 from tests.behaviour.serving import asking_for, limit_pods, nodes_of, scale
 
@@ -14,8 +15,12 @@ __all__ = ["cluster"]
 APPS = ("db", "kv", "mq")
 
 
+def member_pod(cpus):
+    return asking_for(cpus) | {"tolerations": [TOLERATION]}
+
+
 def fill(sim, cluster, cpus):
-    pod = asking_for(cpus) | {"tolerations": [TOLERATION]}
+    pod = member_pod(cpus)
     cluster.start(3, minReady="2m", joinTimeout="15m")
     for name in APPS:
         add_stateful_set(sim.api, name, zones=[""], pod=pod)
@@ -56,9 +61,9 @@ def test_a_pod_that_finds_no_slot_gets_its_node_back(sim, cluster):
 
 @pytest.mark.parametrize("size", [1, 3])
 def test_a_spare_member_that_is_too_small_is_given_back_and_not_added_again(sim, cluster, size):
-    pod, customise = asking_for(5) | {"tolerations": [TOLERATION]}, sim.machines.customise
+    pod, customise = member_pod(5), sim.machines.customise
     cluster.start(size)
-    add_daemon_set(sim.api, "agent", pod=asking_for(1) | {"tolerations": [TOLERATION]})
+    add_daemon_set(sim.api, "agent", pod=member_pod(1))
     for name in APPS[:size]:
         add_stateful_set(sim.api, name, zones=[""], pod=pod)
     sim.run(30)
@@ -70,4 +75,33 @@ def test_a_spare_member_that_is_too_small_is_given_back_and_not_added_again(sim,
 
     sim.machines.customise = customise
     sim.retry()
+    cluster.rests("UpToDate")
+
+
+def test_a_job_that_fills_the_spare_member_for_a_while_costs_no_retry(sim, cluster):
+    pod = fill(sim, cluster, 5)
+    cluster.new_image()
+    sim.run_until(lambda: D in sim.nodes)
+    add_job_pod(sim.api, "job", pod=pod)
+    sim.run(600)
+    sim.api.delete(PODS, "job", "default")
+    cluster.rests("UpToDate")
+    assert len(sim.surges) == 3
+
+
+def test_room_for_a_lone_pod_and_its_neighbours_ends_the_block(sim, cluster):
+    customise = sim.machines.customise
+    cluster.start(1)
+    add_stateful_set(sim.api, "db", zones=[""], pod=member_pod(3))
+    add_deployment(sim.api, "web", 2, pod=member_pod(1))
+    sim.run(30)
+    sim.machines.customise = lambda vm, machine: replace(customise(vm, machine), cpus=4)
+    cluster.new_image()
+    assert "only when there is room" in cluster.rests("Blocked")
+    sim.run(3 * 3600)
+    assert (len(sim.surges), sim.evictions) == (1, [])
+
+    sim.machines.customise = customise
+    cluster.add_workers()
+    sim.run_until(lambda: len(sim.surges) == 2, within=300)
     cluster.rests("UpToDate")

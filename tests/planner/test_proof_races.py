@@ -191,3 +191,13 @@ def test_a_control_plane_waits_for_no_replica_that_sick_workers_had_left_pending
     scene.pod("", uid="2", ready=False, created=ago(10), unschedulable="Insufficient cpu")
     scene.remember(had_room={fingerprint(str(WEB)): had_room})
     assert (scene.decide().write is None) == is_kept
+
+
+@pytest.mark.parametrize(("age", "is_kept"), [(290, True), (310, False)])
+def test_a_control_plane_gives_a_pod_on_a_worker_one_start(scene, age, is_kept):
+    scene.cordon("a", Phase.EMPTY)
+    proof = Recovering(since=ago(age), workloads=(replace(WEB, newest=ago(400)),))
+    scene.replacing(victim(Drained), proof)
+    make_control_plane(scene)
+    scene.pod("worker", ready=False, created=ago(age))
+    assert (scene.decide().write is None) == is_kept

@@ -76,16 +76,17 @@ def found_no_other(node: Node, stuck: StuckDrain | None, snapshot: Snapshot) -> 
 
 def would_be_down_again(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Cause | None:
     """A lone pod found no node in this one's last drain, and nothing shows that it would now."""
-    workloads = snapshot.workloads
+    workloads, live = snapshot.workloads, live_pods(node, snapshot)
     lone = [
         pod
-        for pod in live_pods(node, snapshot)
+        for pod in live
         if stuck.was_held_by(pod.workload) and is_lone(pod, workloads)
         if not needs_handover(pod, snapshot.policy.drain, workloads)
     ]
     if not lone or node_was_added(stuck, snapshot):
         return None
-    if stuck.lacked_room and not any(Room(snapshot).lacking_elsewhere(lone, node)):
+    others = [pod for pod in live if pod not in lone]
+    if stuck.lacked_room and not any(Room(snapshot).lacking_elsewhere(lone, node, others)):
         return None
     change = "there is room" if stuck.lacked_room else "the pool gains a node"
     return Cause(

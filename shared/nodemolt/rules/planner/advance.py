@@ -13,11 +13,11 @@ from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Chosen, Deleting, Drained, Draining, Victim
 from nodemolt.rules.ledger.transitions import CORDON, EMPTY, REOCCUPY, UNCORDON
+from nodemolt.rules.planner.crowded_members import pass_over_crowded_nodes
 from nodemolt.rules.planner.deletion import is_empty
 from nodemolt.rules.planner.quota import note_rivals
 from nodemolt.rules.planner.release import (
     keep_what_cannot_go,
-    pass_over_crowded_nodes,
     release_victims,
 )
 from nodemolt.rules.planner.spares import judge_spares, place_spares

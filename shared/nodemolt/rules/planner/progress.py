@@ -109,7 +109,8 @@ def _joining(spare: Spare, lacks: Wait[SpareWait], census: Census) -> NodeProgre
         elif its_victim_cannot_return(spare, census.ledger, census):
             stays = "It stays, because the node that it replaces cannot return to service."
         elif machine and (needed := needed_by_a_pod(machine, census)):
-            another = "" if census.is_stopping else " A higher maxSurge brings another node."
+            can_add = census.tier.spares_for_blocked_nodes and not census.is_stopping
+            another = " A higher maxSurge brings another node." if can_add else ""
             stays = f"It stays. {needed.message}{another}"
         elif machine and census.is_stopping and not census.kind.can_shrink_by(machine):
             stays = "It stays, because the pool cannot shrink by it."

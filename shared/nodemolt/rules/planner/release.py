@@ -9,7 +9,7 @@ from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.drain.blockers import blocker, refusing_budgets
 from nodemolt.rules.drain.evictions import is_advancing
 from nodemolt.rules.drain.holds import running_work, work_timed_out
-from nodemolt.rules.drain.only_home import PLACED_WITHIN, is_lone, live_pods
+from nodemolt.rules.drain.only_home import PLACED_WITHIN
 from nodemolt.rules.drain.record import drain_record
 from nodemolt.rules.drain.room import Room
 from nodemolt.rules.drain.verdicts import Verdict
@@ -21,7 +21,7 @@ from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.fingerprints import fingerprints
 from nodemolt.rules.ledger.intents import may_arrive
 from nodemolt.rules.ledger.ledger import Ledger
-from nodemolt.rules.ledger.states import Deleting, Leaving, Released, Soaking, StuckDrain, Victim
+from nodemolt.rules.ledger.states import Deleting, Leaving, Soaking, StuckDrain, Victim
 from nodemolt.rules.marks import is_cordoned_by_others
 from nodemolt.rules.planner.candidates import Candidates
 from nodemolt.rules.planner.deletion import vanished_undrained
@@ -36,7 +36,7 @@ from nodemolt.rules.proof.workloads import (
     unready_successors,
     without_room,
 )
-from nodemolt.rules.wait import DrainWait, NodeWait, Wait
+from nodemolt.rules.wait import DrainWait, Wait
 
 _LAST_TRY = timedelta(seconds=30)
 """After `drain.timeout` a drain stops waiting for pods that were unready, and needs time to act."""
@@ -86,34 +86,6 @@ def keep_what_cannot_go(census: Census) -> Ledger:
         if not (census.is_stopping or (victim.why is Leaving.SURPLUS and not machine.stale)):
             continue
         ledger = moves.release_as_it_was(ledger, victim, census.now)
-    return ledger
-
-
-def pass_over_crowded_nodes(census: Census) -> Ledger:
-    """A spare etcd member must not stay for a node with no room, nor be added for it again."""
-    ledger, snapshot = census.ledger, census.snapshot
-    if census.tier.spares_for_blocked_nodes:
-        return ledger
-    if any(each.why is Leaving.STALE for each in ledger.deleting):  # The next spare may do, too.
-        return moves.forget_stuck(ledger, (u for u, e in ledger.stuck.items() if not e.seconds))
-    if census.victims or not census.free_spares:
-        return ledger
-    candidates = Candidates(census)
-    for machine, wait in () if candidates.front else candidates.blocked:
-        if wait.kind is not NodeWait.ROOM or machine.node is None:
-            continue
-        node, before = machine.node, ledger.stuck.get(machine.uid)
-        lone = [pod for pod in live_pods(node, snapshot) if is_lone(pod, snapshot.workloads)]
-        foreseen = StuckDrain(
-            at=census.now,
-            waited_for=DrainWait.SCHEDULER,
-            cause=wait.cause,
-            times=before.times + 1 if before else 1,
-            held_by=fingerprints(sorted(pod.workload for pod in lone)),
-            lacked_room=any(Room(snapshot).lacking_elsewhere(lone, node)),
-        )
-        old = Released(uid=machine.uid, name=machine.name, zone=machine.zone, stuck=foreseen)
-        ledger = moves.pass_over(ledger, old)
     return ledger
 
 

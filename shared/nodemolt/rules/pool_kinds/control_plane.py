@@ -145,7 +145,9 @@ class ControlPlaneTier:
         return bool(before.outgoing or (before.deleting and not before.delete_operation))
 
     def answers_for(self, pod: Pod) -> bool:
-        """Sick workers may be waiting for this very rollout, so a pod on one does not count."""
+        """Sick workers may be waiting for this very rollout, so a pod there gets only one start."""
+        census = self._census
         if pod.unschedulable:
-            return is_owed_a_node(pod, self._census.snapshot)
-        return any(machine.name == pod.node for machine in self._census.machines.values())
+            return is_owed_a_node(pod, census.snapshot)
+        is_starting = census.now < pod.created + census.policy.recovery_timeout / 2
+        return is_starting or any(each.name == pod.node for each in census.machines.values())
