@@ -364,3 +364,12 @@ def test_a_proof_whose_node_cannot_come_past_a_failed_spare_is_not_called_moving
     scene.decide()
     assert scene.plan.outlook.first(Motion.MOVING) is None
     assert scene.plan.outlook.first(Motion.NEEDS_A_PERSON).reason == "SpareFailed"
+
+
+@pytest.mark.parametrize("age", [20, 200])
+def test_a_node_that_is_back_before_its_delete_has_applied_gets_its_hook(scene, age):
+    scene.spec["hooks"] = [{"at": "afterDrain", "cronJob": "retire"}]
+    scene.cordon("a", Phase.EMPTY)
+    scene.replacing(victim(Deleting, intent=Unanswered(at=ago(age)), cordoned=True))
+    plan = scene.decide()
+    assert (plan.write, len(plan.jobs)) == (None, age > 60)

@@ -16,7 +16,8 @@ FOR_A_HOOK = (NodeWait.HOOK, NodeWait.HOOK_REFUSED)
 
 def due_for(point: HookPoint, victim: Victim, machine: Machine, census: Census) -> Due | None:
     """A failed spare has none, since whatever failed it would fail them too."""
-    if isinstance(victim, Deleting) or victim.why is Leaving.FAILED:
+    is_committed = isinstance(victim, Deleting) and not census.can_take_back(victim, machine)
+    if is_committed or victim.why is Leaving.FAILED:
         return None
     return _due(point, machine, census)
 

@@ -14,6 +14,8 @@ from nodemolt.rules.drain.successors import is_kept_out_by_spread, is_tied_to, l
 from nodemolt.rules.drain.verdicts import Action, verdict
 from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
+from nodemolt.rules.facts.policy import HookPoint
+from nodemolt.rules.hooks.drains import due_for
 from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.intents import may_arrive
 from nodemolt.rules.ledger.ledger import Ledger
@@ -82,12 +84,17 @@ def _left_without_a_node(node: Node, census: Census) -> Wait[DrainWait] | None:
 
 
 def keep_ways_back(census: Census) -> Ledger:
-    """A delete that never applied is called off if the VM has become the way back since."""
+    """A delete that never applied is called off if the VM has become the way back since.
+
+    So is one whose node was dead or missing, and is back to have its hook.
+    """
     ledger = census.ledger
     for victim in () if ledger.delete_operation else ledger.deleting:
         machine = census.machines.get(victim.uid)
-        is_over = not may_arrive(victim.intent, census.now)
-        if machine and is_over and why_kept(victim, machine, census):
+        if machine is None or may_arrive(victim.intent, census.now):
+            continue
+        hook = due_for(HookPoint.AFTER_DRAIN, victim, machine, census)
+        if hook or why_kept(victim, machine, census):
             ledger = moves.keep(ledger, victim)
     return ledger
 
