@@ -10,9 +10,11 @@ from nodemolt.rules.facts.pool import Lifecycle
 from nodemolt.rules.phrases import count, some
 from nodemolt.rules.planner.candidates import Candidates
 from nodemolt.rules.planner.obstacles import obstacle_to_surge
+from nodemolt.rules.planner.pool_waits import refusal
 from nodemolt.rules.planner.progress import Motion, NodeProgress, node_progress
 from nodemolt.rules.planner.rollback import good_image, is_rolling_back
 from nodemolt.rules.planner.surge import machines_lacking
+from nodemolt.rules.pool_kinds.counted import READ_LAG
 from nodemolt.rules.proof import checks
 from nodemolt.rules.proof.way_back import is_returning, is_starting, still_down
 from nodemolt.rules.rings.ring import RingState, ring_of
@@ -73,11 +75,16 @@ def is_finished(census: Census) -> bool:
 
 def is_replaced(census: Census) -> bool:
     ledger = census.ledger
-    unfinished = census.stale or ledger.proving or ledger.zone_emptied
-    # A VM that the list does not show may be stale. One that is being deleted is still listed.
-    unfinished = unfinished or len(census.machines) < census.pool.capacity
+    unfinished = census.stale or ledger.proving or ledger.zone_emptied or _may_lack_a_vm(census)
     is_held_up = unfinished or ledger.current.halt or unknown_images(census)
     return ledger.is_quiet and not (is_held_up or still_down(census))
+
+
+def _may_lack_a_vm(census: Census) -> bool:
+    """The capacity may count VMs that are being deleted, so then only time shows one unlisted."""
+    since, capacity = census.ledger.disagrees_since, census.pool.capacity
+    is_in_doubt = since is not None and census.now < since + READ_LAG
+    return (census.kind.staying if is_in_doubt else len(census.machines)) < capacity
 
 
 def unknown_images(census: Census) -> list[str]:
@@ -97,7 +104,9 @@ def _phase(
     if census.ledger.current.halt:
         stopped = PoolPhase.BLOCKED if unwinding else PoolPhase.HALTED
         return PoolPhase.ROLLING if is_busy else stopped
-    if is_finished(census) and not is_busy and waits_for in (None, PoolWait.CHOICE):
+    # A pause comes before a refusal, and a pool that we refuse may not show what is stale.
+    is_known = waits_for is None or (waits_for is PoolWait.CHOICE and not refusal(census))
+    if is_finished(census) and not is_busy and is_known:
         return PoolPhase.UP_TO_DATE
     if waits_for is PoolWait.CHOICE and not unwinding:
         return PoolPhase.PAUSED
@@ -111,7 +120,7 @@ def _in_the_cloud(census: Census, lacking: int) -> Cause | None:
     only_held = census.bounds.room > 0 and census.victims.keys() <= census.held
     if lacking and (only_held or not census.victims):
         return Cause("WaitingForCloud", "Waiting for the cloud to be ready for another VM.")
-    if len(census.machines) < census.pool.capacity or census.snapshot.reread is not None:
+    if _may_lack_a_vm(census) or census.snapshot.reread is not None:
         return Cause("WaitingForCloud", "Waiting for the cloud to list all of the pool's VMs.")
     return None
 
