@@ -8,6 +8,7 @@ from nodemolt_lab.clouds.clusterapi.kinds import DRAIN_RULE, SUBRESOURCES, Diale
 from nodemolt_lab.memory import MemoryCluster
 from nodemolt_lab.sandbox.control_plane import ControlPlane
 from nodemolt_lab.sandbox.fronts import clusterapi as served
+from nodemolt_lab.simulation import Simulation
 from tests.clusterapi.bed import Bed, real_definitions
 from tests.common import VirtualClock
 
@@ -70,3 +71,9 @@ def bed(where, request):
     for kind, subresources in SUBRESOURCES.items():
         cluster.register(dialect.resource(kind), kind, subresources)
     return Bed(cluster.api("test"), dialect, clock)
+
+
+@pytest.fixture
+def sim():
+    with Simulation(cloud="clusterAPI") as sim:
+        yield sim

@@ -5,9 +5,7 @@ import pytest
 from nodemolt.cluster.api import PODS
 from nodemolt_lab.clouds.clusterapi.kinds import DRAIN_RULE, PRE_DRAIN, PRE_TERMINATE
 from tests.clusterapi.bed import add_drain_rule
-from tests.clusterapi.test_rollouts import ends_on, names, sim, start
-
-__all__ = ["sim"]
+from tests.clusterapi.simulated import ends_on, names, start
 
 
 def set_hook(sim, name, kind, owner="backup"):
