@@ -52,12 +52,13 @@ def asking_for(cpus):
     return {"containers": [{"name": "main", "image": "main", "resources": requests}]}
 
 
-def limit_pods(sim, most, pool="workers"):
-    """Only the scheduler knows that a node has as many pods as it may."""
+def on_a_port(cpus=0):
+    """Only the scheduler knows that no two such pods fit on one node."""
+    pod = asking_for(cpus)
+    pod["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    return pod
+
+
+def limit_pods(sim, most):
     customise = sim.machines.customise
-
-    def limited(vm, machine):
-        machine = customise(vm, machine)
-        return replace(machine, max_pods=most) if vm.node_name.startswith(pool) else machine
-
-    sim.machines.customise = limited
+    sim.machines.customise = lambda vm, machine: replace(customise(vm, machine), max_pods=most)

@@ -8,7 +8,7 @@ from nodemolt.cluster.api import PODS
 from nodemolt_lab.kube.kubeadm import TOLERATION
 from nodemolt_lab.memory import add_daemon_set, add_deployment, add_job_pod, add_stateful_set
 from tests.behaviour.control_plane_bed import D, cluster
-from tests.behaviour.serving import asking_for, limit_pods, nodes_of, scale
+from tests.behaviour.serving import asking_for, nodes_of, on_a_port, scale
 
 __all__ = ["cluster"]
 
@@ -19,8 +19,7 @@ def member_pod(cpus):
     return asking_for(cpus) | {"tolerations": [TOLERATION]}
 
 
-def fill(sim, cluster, cpus):
-    pod = member_pod(cpus)
+def fill(sim, cluster, pod):
     cluster.start(3, minReady="2m", joinTimeout="15m")
     for name in APPS:
         add_stateful_set(sim.api, name, zones=[""], pod=pod)
@@ -30,7 +29,7 @@ def fill(sim, cluster, cpus):
 
 @pytest.mark.parametrize("spares", [0, 1])
 def test_no_node_is_drained_while_another_pod_takes_the_room(sim, cluster, spares):
-    pod = fill(sim, cluster, 5)
+    pod = fill(sim, cluster, member_pod(5))
     if spares:
         cluster.new_image()
         sim.run_until(lambda: D in sim.nodes)
@@ -47,9 +46,8 @@ def test_no_node_is_drained_while_another_pod_takes_the_room(sim, cluster, spare
     assert all(nodes_of(sim, name) != [""] for name in APPS)
 
 
-def test_a_pod_that_finds_no_slot_gets_its_node_back(sim, cluster):
-    limit_pods(sim, 3, "control")
-    pod = fill(sim, cluster, 0)
+def test_a_pod_that_finds_no_port_gets_its_node_back(sim, cluster):
+    pod = fill(sim, cluster, member_pod(0) | on_a_port())
     add_deployment(sim.api, "queued", 1, pod=pod)
     sim.run(30)
     assert nodes_of(sim, "queued") == [""]
@@ -79,7 +77,7 @@ def test_a_spare_member_that_is_too_small_is_given_back_and_not_added_again(sim,
 
 
 def test_a_job_that_fills_the_spare_member_for_a_while_costs_no_retry(sim, cluster):
-    pod = fill(sim, cluster, 5)
+    pod = fill(sim, cluster, member_pod(5))
     cluster.new_image()
     sim.run_until(lambda: D in sim.nodes)
     add_job_pod(sim.api, "job", pod=pod)

@@ -5,7 +5,7 @@ import pytest
 from nodemolt.cluster.api import PODS
 from nodemolt_lab.memory import add_bare_pod, add_deployment, add_job_pod, add_stateful_set
 from tests.behaviour.bed import SWEEP, A, B, C, names
-from tests.behaviour.serving import asking_for, limit_pods, nodes_of, plan_of, scale
+from tests.behaviour.serving import asking_for, limit_pods, nodes_of, on_a_port, plan_of, scale
 
 
 def full_of(sim, queued, **pod):
@@ -26,6 +26,17 @@ def test_a_pod_stays_while_pending_ones_would_take_its_way_back(sim):
 
     scale(sim, "queued", 0)
     sim.complete(1, within=3 * SWEEP + 120)
+
+
+def test_a_pod_that_waits_for_a_pod_limit_could_take_a_way_back_too(sim):
+    limit_pods(sim, 2)
+    sim.start(1)
+    add_stateful_set(sim.api, "db", zones=["", ""])
+    sim.run(30)
+    add_deployment(sim.api, "queued", 3)
+    sim.new_image()
+    sim.run(3 * SWEEP)
+    assert (sim.phase, "Too many pods" in sim.message, sim.evictions) == ("Blocked", True, [])
 
 
 def test_pending_pods_of_a_lower_priority_hold_no_node(sim):
@@ -88,17 +99,20 @@ def test_waiting_jobs_hold_only_a_pod_whose_workload_would_be_down(
     assert bool(sim.cordons) == is_tried
 
 
-def with_a_full_spare(sim, cpus=5, **policy):
+def with_a_full_spare(sim, pod=None, **policy):
     """The pod that waited for room takes the first spare."""
+    pod = pod or asking_for(5)
     sim.start(1, **policy)
-    add_stateful_set(sim.api, "db", zones=[""], pod=asking_for(cpus))
+    add_stateful_set(sim.api, "db", zones=[""], pod=pod)
     sim.run(30)
-    add_deployment(sim.api, "queued", 1, pod=asking_for(cpus))
+    add_deployment(sim.api, "queued", 1, pod=pod)
     sim.new_image()
 
 
-def test_a_lone_pod_whose_requests_fit_nowhere_is_not_evicted(sim):
-    with_a_full_spare(sim)
+@pytest.mark.parametrize(("cpus", "most_pods"), [(5, 9), (0, 1)], ids=["cpu", "pods"])
+def test_a_lone_pod_that_fits_nowhere_is_not_evicted(sim, cpus, most_pods):
+    limit_pods(sim, most_pods)
+    with_a_full_spare(sim, asking_for(cpus))
     assert "Pod default/db-0 has no room on another node" in sim.comes_to_rest("Blocked")
     assert "default/db-0 has no room" in plan_of(sim)[A].blockers[0].message
     sim.run(8 * 3600)
@@ -141,8 +155,7 @@ def test_two_nodes_do_not_count_the_same_room_for_their_lone_pods(sim):
 
 
 def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_on_a_timer(sim):
-    limit_pods(sim, 1)
-    with_a_full_spare(sim, cpus=0)
+    with_a_full_spare(sim, on_a_port())
     sim.run(8 * 3600)
     assert (names(sim.evictions), nodes_of(sim, "db")) == (["db-0"], [A])
     assert "Each try takes pod default/db-0 down" in sim.message
@@ -153,13 +166,12 @@ def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_on_a_timer(sim):
 
 
 def test_another_nodes_lack_of_cpu_is_not_taken_for_the_cause_that_has_passed(sim):
-    limit_pods(sim, 1)
     sim.start(1)
-    add_stateful_set(sim.api, "db", zones=[""], pod=asking_for(5))
+    add_stateful_set(sim.api, "db", zones=[""], pod=on_a_port(5))
     sim.run(30)
     sim.add_pool("other", 1, managed=False)
     add_bare_pod(sim.api, "filler", pod=asking_for(7) | {"nodeName": "other000000"})
-    add_deployment(sim.api, "queued", 1, pod=asking_for(2))
+    add_deployment(sim.api, "queued", 1, pod=on_a_port(2))
     sim.new_image()
     sim.run(8 * 3600)
     assert (names(sim.evictions), "Insufficient cpu" in sim.message) == (["db-0"], True)
@@ -221,13 +233,12 @@ def test_an_obsolete_spare_that_is_full_stands_in_for_no_old_node(sim, surge, he
     assert ("" in nodes_of(sim, "web"), len(sim.surges) > 1) == (False, surge > 1)
 
 
-def test_an_obsolete_spare_whose_pod_found_no_slot_stands_in_for_no_old_node(sim):
-    limit_pods(sim, 1)
+def test_an_obsolete_spare_whose_pod_found_no_port_stands_in_for_no_old_node(sim):
     sim.start(1, minReady="10m")
-    add_stateful_set(sim.api, "db", zones=[""])
+    add_stateful_set(sim.api, "db", zones=[""], pod=on_a_port())
     sim.new_image()
     sim.run_until(lambda: B in sim.nodes)
-    add_stateful_set(sim.api, "kv", zones=[""])
+    add_stateful_set(sim.api, "kv", zones=[""], pod=on_a_port())
     sim.run(60)
     sim.set_image(3)
     sim.run(3600)

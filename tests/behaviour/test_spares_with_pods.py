@@ -3,10 +3,16 @@
 import pytest
 
 from nodemolt.cluster.api import PODS, STATEFUL_SETS
-from nodemolt_lab.memory import add_daemon_set, add_deployment, add_replica_set, add_stateful_set
+from nodemolt_lab.memory import (
+    add_bare_pod,
+    add_daemon_set,
+    add_deployment,
+    add_replica_set,
+    add_stateful_set,
+)
 from nodemolt_lab.simulation import Flaw
 from tests.behaviour.bed import SWEEP, A, B, C, is_ready, labels, names
-from tests.behaviour.serving import asking_for, limit_pods, nodes_of, scale
+from tests.behaviour.serving import asking_for, limit_pods, nodes_of, on_a_port, scale
 from tests.behaviour.test_unwell_workloads import has_crashed
 
 HOUR = 3600
@@ -16,12 +22,12 @@ def abort(sim):
     sim.edit_rollout(annotations={"nodemolt.dev/aborted": "true"})
 
 
-def moved_to_the_spare(sim, replicas=1, *, is_full=True):
+def moved_to_the_spare(sim, replicas=1, pod=None, *, is_full=True):
     """The canary's soak keeps the old VM, and another workload then queues for its room."""
     sim.start(1, canary={"nodes": 1, "soak": "1h"})
     if replicas > 1:
         sim.add_pool("other", replicas - 1, managed=False)
-    add_stateful_set(sim.api, "db", zones=[""] * replicas, pod=asking_for(5))
+    add_stateful_set(sim.api, "db", zones=[""] * replicas, pod=pod or asking_for(5))
     sim.run(30)
     sim.new_image()
     sim.run_until(lambda: B in nodes_of(sim, "db") and all(map(is_ready, sim.pods("db"))))
@@ -107,15 +113,14 @@ def test_a_pod_that_the_image_makes_sick_keeps_no_spare(sim, on_failure):
     assert (sim.vm_names(), names(sim.uncordons)) == ([A], [A])
 
 
-def with_no_slot_elsewhere(sim, size=1, **policy):
-    limit_pods(sim, 2)
+def with_no_port_elsewhere(sim, size=1, **policy):
     sim.start(size, minReady="10m", maxSurge=size, **policy)
     add_daemon_set(sim.api, "agent")
-    add_deployment(sim.api, "filler", size)
+    add_deployment(sim.api, "filler", size, pod=on_a_port())
     sim.new_image()
     sim.run_until(lambda: len(sim.nodes) == 2 * size)
     sim.run(30)
-    add_stateful_set(sim.api, "db", zones=[""])
+    add_stateful_set(sim.api, "db", zones=[""], pod=on_a_port())
     sim.run(30)
 
 
@@ -148,7 +153,7 @@ def delete_the_rollout(sim):
     "end", [abort, fail_the_spare, abort_in_a_restart, abort_and_retry, delete_the_rollout]
 )
 def test_a_spare_is_soon_given_back_to_a_workload_that_found_no_node_and_is_then_left(sim, end):
-    with_no_slot_elsewhere(sim, failureLimit=1)
+    with_no_port_elsewhere(sim, failureLimit=1)
     end(sim)
     sim.run(5 * HOUR)
     assert (names(sim.evictions), names(sim.uncordons)) == (["db-0"], [B])
@@ -166,7 +171,7 @@ def test_a_spare_is_soon_given_back_to_a_workload_that_found_no_node_and_is_then
 
 
 def test_a_failed_spare_goes_once_a_higher_surge_brings_its_pod_a_node(sim):
-    with_no_slot_elsewhere(sim)
+    with_no_port_elsewhere(sim)
     fail_the_spare(sim)
     assert "A higher maxSurge" in sim.comes_to_rest("Blocked")
     sim.edit_rollout({"maxSurge": 2})
@@ -175,7 +180,7 @@ def test_a_failed_spare_goes_once_a_higher_surge_brings_its_pod_a_node(sim):
 
 
 def test_a_failed_spare_goes_once_its_pod_is_no_longer_wanted(sim):
-    with_no_slot_elsewhere(sim)
+    with_no_port_elsewhere(sim)
     fail_the_spare(sim)
     sim.comes_to_rest("Blocked")
     sim.api.patch(STATEFUL_SETS, "db", {"spec": {"replicas": 0}}, "default")
@@ -183,14 +188,14 @@ def test_a_failed_spare_goes_once_its_pod_is_no_longer_wanted(sim):
 
 
 def test_a_failed_spare_goes_if_the_pod_that_came_back_cannot_start_there(sim):
-    with_no_slot_elsewhere(sim, failureLimit=1)
+    with_no_port_elsewhere(sim, failureLimit=1)
     fail_the_spare(sim, ("agent", "db"))
     sim.run(2 * HOUR)
     assert (names(sim.uncordons), sim.vm_names()) == ([B], [A])
 
 
 def test_a_pod_that_starts_slowly_keeps_the_spare_that_it_came_back_to(sim):
-    with_no_slot_elsewhere(sim)
+    with_no_port_elsewhere(sim)
     sim.pod_start_seconds = lambda pod, machine: 480
     abort(sim)
     sim.run(HOUR)
@@ -198,17 +203,16 @@ def test_a_pod_that_starts_slowly_keeps_the_spare_that_it_came_back_to(sim):
 
 
 def test_one_pod_keeps_one_spare(sim):
-    with_no_slot_elsewhere(sim, 2)
+    with_no_port_elsewhere(sim, 2)
     abort(sim)
     sim.run(HOUR)
     assert (len(sim.vms), len(sim.evictions), is_ready(sim.pods("db")[0])) == (3, 1, True)
 
 
 def test_a_sick_replica_on_another_node_does_not_stand_for_the_one_on_the_spare(sim):
-    limit_pods(sim, 1)
     sim.pod_start_seconds = lambda pod, machine: HOUR * 99 if pod["spec"]["nodeName"] == A else 1
     sim.start(1, minReady="10m")
-    add_replica_set(sim.api, "db", 2)
+    add_replica_set(sim.api, "db", 2, pod=on_a_port())
     sim.new_image()
     sim.run_until(lambda: any(map(is_ready, sim.pods("db"))))
     abort(sim)
@@ -216,11 +220,12 @@ def test_a_sick_replica_on_another_node_does_not_stand_for_the_one_on_the_spare(
     assert any(map(is_ready, sim.pods("db")))
 
 
-@pytest.mark.parametrize(("lacking", "evictions"), [("cpu", 0), ("pods", 1)])
+@pytest.mark.parametrize(("lacking", "evictions"), [("cpu", 0), ("pods", 0), ("port", 1)])
 def test_a_replica_that_came_after_the_spare_keeps_it_too(sim, lacking, evictions):
     limit_pods(sim, 1 if lacking == "pods" else 9)
     sim.start(1, minReady="10m")
-    add_deployment(sim.api, "web", 1, pod=asking_for(5 if lacking == "cpu" else 0))
+    pod = {"cpu": asking_for(5), "pods": asking_for(0), "port": on_a_port()}[lacking]
+    add_deployment(sim.api, "web", 1, pod=pod)
     sim.new_image()
     sim.run_until(lambda: B in sim.nodes)
     scale(sim, "web", 2)
@@ -236,15 +241,26 @@ def test_a_replica_that_came_after_the_spare_keeps_it_too(sim, lacking, eviction
     sim.settle()
 
 
-def test_a_replica_that_we_moved_gets_its_spare_back_if_it_finds_no_slot(sim):
-    limit_pods(sim, 1)
-    limit_pods(sim, 1, "other")
-    moved_to_the_spare(sim, 2, is_full=False)
-    add_deployment(sim.api, "queued", 1)
+def test_a_replica_that_we_moved_gets_its_spare_back_if_it_finds_no_port(sim):
+    moved_to_the_spare(sim, 2, on_a_port(), is_full=False)
+    add_deployment(sim.api, "queued", 1, pod=on_a_port())
     abort(sim)
     sim.run(5 * HOUR)
     assert (nodes_of(sim, "db"), len(sim.evictions)) == (["other000000", B], 2)
     assert sim.uncordons[-1].at - sim.evictions[-1].at < 90
+
+
+def test_a_spare_whose_pod_came_back_goes_once_there_is_room(sim):
+    moved_to_the_spare(sim, is_full=False)
+    abort(sim)
+    sim.run_until(lambda: len(sim.evictions) == 2)
+    add_bare_pod(sim.api, "filler", pod=asking_for(6) | {"nodeName": A})
+    sim.run(HOUR)
+    assert (nodes_of(sim, "db"), len(sim.evictions), "came back" in sim.message) == ([B], 2, True)
+
+    sim.api.delete(PODS, "filler", "default")
+    sim.run(5 * SWEEP)
+    assert (sim.vm_names(), nodes_of(sim, "db")) == ([A], [A])
 
 
 def test_a_replica_that_starts_slowly_on_another_node_keeps_no_spare(sim):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodemolt.cluster.api import DEPLOYMENTS, PODS, ROLLOUTS
+from nodemolt.cluster.api import DEPLOYMENTS, NODES, PODS, ROLLOUTS
 from nodemolt.rules.facts.orders import ABORT
 from nodemolt_lab.kube.objects import is_ready, node_of
 from tests.e2e.apps import asking_for
@@ -105,3 +105,27 @@ def test_a_replica_whose_port_is_taken_everywhere_else_gets_its_spare_back(sandb
 
     sandbox.api.patch(DEPLOYMENTS, "web", {"spec": {"replicas": 1}}, "default")
     sandbox.wait_for(lambda: len(pool.vms) == 1 and pool.phase != "Rolling", "the pool's size")
+
+
+def test_a_lone_pod_stays_while_the_spare_is_at_its_pod_limit(sandbox):
+    pool, workloads = sandbox.add_pool(size=1, spec={"minReady": "10m"}), sandbox.workloads
+    workloads.stateful_set("db", 1)
+    workloads.deployment("queued", 0)
+    sandbox.start()
+
+    def limit_pods(most):
+        for name in pool.nodes:
+            status = {"allocatable": {"pods": str(most)}}
+            sandbox.api.patch(NODES, name, {"status": status}, subresource="status")
+
+    pool.set_image("ubuntu-2")
+    sandbox.wait_for(lambda: len(pool.nodes) == 2, "the spare")
+    limit_pods(0)
+    pool.edit({"maxSurge": 1, "minReady": "0s"})
+    assert "default/db-0 has no room" in message_for(sandbox, pool, "NowhereToGo")
+    sandbox.api.patch(DEPLOYMENTS, "queued", {"spec": {"replicas": 1}}, "default")
+    assert "Too many pods" in message_for(sandbox, pool, "Unschedulable")
+    assert not removals(sandbox)
+
+    limit_pods(110)
+    wait_until_rolled(sandbox, pool)

@@ -195,6 +195,21 @@ def a_victim_with_no_spare_leaves_an_owed_place(scene):
     return moved
 
 
+@takes(t.PASS_OVER)
+def a_members_pod_has_no_room_even_with_a_spare(scene):
+    for name in "bc":
+        scene.vm(name, image="new")
+    scene.add("s")
+    for name in scene.nodes:
+        scene.node(name, allocatable={"pods": "1" if name == "a" else "0"})
+    scene.pod("a")
+    make_control_plane(scene)
+    scene.remember(new=spare())
+    [passed_over] = (each.old for each in scene.decide().ledger.replacements if not each.new)
+    assert (passed_over.name, passed_over.stuck.seconds) == ("a", None)
+    return None, passed_over
+
+
 @takes(t.MISFIRE)
 def our_decrement_is_spent_on_a_machine_that_a_health_check_deleted(scene):
     decremented_in_vain(scene)

@@ -223,7 +223,8 @@ def test_victims_and_proofs_each_keep_their_order():
 )
 def test_a_deferral_is_a_stuck_drain(reason, waited_for, victims):
     ledger = read(victims=victims, attempt=attempt(deferrals=[deferral(reason=reason, times=3)]))
-    stuck = StuckDrain(at=NOW, waited_for=waited_for, cause=Cause(reason, "Words."), times=3)
+    cause = Cause(reason, "Words.")
+    stuck = StuckDrain(at=NOW, waited_for=waited_for, cause=cause, times=3, seconds=0)
     assert ledger.stuck == {"old": stuck}
     assert (len(ledger.replacements), len(ledger.victims)) == (1, len(victims))
 

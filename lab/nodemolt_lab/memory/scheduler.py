@@ -32,8 +32,8 @@ class Scheduler:
         self._random = random
         self._load: dict[str, int] = defaultdict(int)
         """Unfinished pods, by node."""
-        self._refusal = ""
-        """The last filter that refused a node to the pod in hand."""
+        self._refusals: set[str] = set()
+        """What the filters have said of the nodes, for the pod in hand."""
         self._store.follow(PODS, self._pod_changed)
         for resource in (NODES, CLAIMS, VOLUMES):
             self._store.follow(resource, self._wake)
@@ -59,13 +59,14 @@ class Scheduler:
     def _place(self, pod: Json) -> None:
         now, node = self._timers.stamp(), self._best_node(pod)
         if node is None:
+            why = ", ".join(sorted(self._refusals)) or "node(s) didn't match the Pod's constraints"
             status = with_condition(
                 pod["status"],
                 "PodScheduled",
                 "False",
                 now,
                 reason="Unschedulable",
-                message=f"0/{len(self._store.all(NODES))} nodes are available: {self._refusal}.",
+                message=f"0/{len(self._store.all(NODES))} nodes are available: {why}.",
             )
             self._store.put_status(ACTOR, PODS, pod, status)
         else:
@@ -74,7 +75,7 @@ class Scheduler:
             self._store.put(ACTOR, "create", PODS, pod, bound, "binding")
 
     def _best_node(self, pod: Json) -> str | None:
-        affinities, self._refusal = [], "node(s) didn't match the Pod's constraints"
+        affinities, self._refusals = [], set()
         for claim in claims_of(pod):
             volume = volume_of(self._store, claim)
             if volume is None:
@@ -91,21 +92,29 @@ class Scheduler:
             if "NoSchedule" not in effects and "NoExecute" not in effects:
                 tiers[len(effects), siblings.get(node["metadata"]["name"], 0)].append(node)
         for tier in sorted(tiers):
-            if loads := self._loads_with_room([n for n in tiers[tier] if self._fits(pod, n)]):
+            if loads := self._loads([node for node in tiers[tier] if self._fits(pod, node)]):
                 least = min(loads.values())
                 return self._random.choice([name for name, load in loads.items() if load == least])
         return None
 
     def _fits(self, pod: Json, node: Json) -> bool:
-        if cpus := _cpus(pod):
-            there = self._store.pods_on(node["metadata"]["name"])
-            used = sum(_cpus(each) for each in there if not is_finished(each))
-            if used + cpus > int(node["status"].get("allocatable", {}).get("cpu", 0)):
-                self._refusal = "Insufficient cpu"
-                return False
+        name, has = node["metadata"]["name"], node["status"].get("allocatable", {})
+        cpus, ports = _cpus(pod), _host_ports(pod)
+        there = (
+            [e for e in self._store.pods_on(name) if not is_finished(e)] if cpus or ports else []
+        )
+        if any(ports & _host_ports(each) for each in there):
+            self._refusals.add("node(s) didn't have free ports for the requested pod ports")
+            return False
+        if self._load[name] >= int(has.get("pods", 0)):
+            self._refusals.add("Too many pods")
+            return False
+        if cpus and sum(map(_cpus, there)) + cpus > int(has.get("cpu", 0)):
+            self._refusals.add("Insufficient cpu")
+            return False
         for spread in pod["spec"].get("topologySpreadConstraints", ()):
             if spread["whenUnsatisfiable"] == "DoNotSchedule" and self._skews(pod, node, spread):
-                self._refusal = "node(s) didn't match pod topology spread constraints"
+                self._refusals.add("node(s) didn't match pod topology spread constraints")
                 return False
         return True
 
@@ -128,13 +137,13 @@ class Scheduler:
         nodes = [self._store.get(NODES, name)] if name else self._store.all(NODES)
         return [node for node in nodes if node and wants_node(spec, node)]
 
-    def _loads_with_room(self, nodes: list[Json]) -> dict[str, int]:
-        return {
-            name: self._load[name]
-            for node in nodes
-            if self._load[name := node["metadata"]["name"]]
-            < int(node["status"].get("allocatable", {}).get("pods", 0))
-        }
+    def _loads(self, nodes: list[Json]) -> dict[str, int]:
+        return {name: self._load[name] for name in (node["metadata"]["name"] for node in nodes)}
+
+
+def _host_ports(pod: Json) -> set[int]:
+    ports = (port for each in pod["spec"]["containers"] for port in each.get("ports", ()))
+    return {port["hostPort"] for port in ports if "hostPort" in port}
 
 
 def _cpus(pod: Json) -> int:

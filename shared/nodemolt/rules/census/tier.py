@@ -78,6 +78,9 @@ class Tier(Protocol):
     def waits_for_work_before_surge(self) -> bool:
         """Whether a node with running work gets no spare until that has ended."""
 
+    def pass_over_nodes(self) -> Ledger:
+        """Notes the blocked nodes for which no further spare is to be added."""
+
     def may_add(self) -> bool:
         """Whether a surge may overlap with what is under way."""
 

@@ -63,7 +63,7 @@ def blocker(
     if (
         work
         and policy.on_timeout == "wait"
-        and stuck.seconds >= policy.work_timeout.total_seconds()
+        and (stuck.seconds or 0) >= policy.work_timeout.total_seconds()
     ):
         return holds.work_timed_out(work, node.name, policy)
     if late := next((e.pod for e in left if is_overdue(e.pod, snapshot.now)), None):

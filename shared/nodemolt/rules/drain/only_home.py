@@ -40,9 +40,8 @@ def _may_serve(pod: Pod, snapshot: Snapshot) -> bool:
 
 
 def has_the_only_room(node: Node, room: Room, is_needed: Callable[[Pod], bool]) -> Cause | None:
-    """Its pods' requests show that before any eviction."""
-    live = live_pods(node, room.snapshot)
-    asking = [pod for pod in live if pod.requests and pod.has_usual_scheduler]
+    """`Room` shows that before any eviction."""
+    asking = [pod for pod in live_pods(node, room.snapshot) if pod.has_usual_scheduler]
     # Each pod's workload costs reads, which a cluster with room is spared.
     if not any(room.lacking_for(asking, node)):
         return None
@@ -61,7 +60,7 @@ def found_no_other(node: Node, stuck: StuckDrain | None, snapshot: Snapshot) -> 
     """A spare's drain has shown it. Each try takes the workload down, so none is on a timer."""
     if stuck is None or stuck.waited_for is not DrainWait.ROOM or not node.ready:
         return None
-    if node_was_added(stuck, snapshot):
+    if node_was_added(stuck, snapshot) or room_has_come(node, stuck, snapshot):
         return None
     if snapshot.now < stuck.at + PLACED_WITHIN:
         return stuck.cause
@@ -76,17 +75,14 @@ def found_no_other(node: Node, stuck: StuckDrain | None, snapshot: Snapshot) -> 
 
 def would_be_down_again(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Cause | None:
     """A lone pod found no node in this one's last drain, and nothing shows that it would now."""
-    workloads, live = snapshot.workloads, live_pods(node, snapshot)
+    workloads = snapshot.workloads
     lone = [
         pod
-        for pod in live
+        for pod in live_pods(node, snapshot)
         if stuck.was_held_by(pod.workload) and is_lone(pod, workloads)
         if not needs_handover(pod, snapshot.policy.drain, workloads)
     ]
-    if not lone or node_was_added(stuck, snapshot):
-        return None
-    others = [pod for pod in live if pod not in lone]
-    if stuck.lacked_room and not any(Room(snapshot).lacking_elsewhere(lone, node, others)):
+    if not lone or node_was_added(stuck, snapshot) or room_has_come(node, stuck, snapshot):
         return None
     change = "there is room" if stuck.lacked_room else "the pool gains a node"
     return Cause(
@@ -97,10 +93,12 @@ def would_be_down_again(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Ca
 
 
 def room_has_come(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> bool:
-    """Requests showed the lack, and show none now that the evicted pod has had time to return."""
+    """`Room` showed the lack, and shows none now that the evicted pod has had time to return."""
     if not stuck.lacked_room or snapshot.now < stuck.at + PLACED_WITHIN:
         return False
-    return not any(Room(snapshot).lacking_for(live_pods(node, snapshot), node))
+    live = live_pods(node, snapshot)
+    held = [pod for pod in live if stuck.was_held_by(pod.workload)]
+    return not any(Room(snapshot).lacking_for(held, node, [e for e in live if e not in held]))
 
 
 def node_was_added(stuck: StuckDrain, snapshot: Snapshot) -> bool:

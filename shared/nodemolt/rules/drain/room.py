@@ -15,10 +15,13 @@ from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.quantities import quantity
 from nodemolt.rules.facts.snapshot import Snapshot, Workloads
 
+_NO_ROOM = ("Insufficient", "Too many pods")
+"""The scheduler says one of these of a node that is full."""
+
 
 @dataclass(frozen=True)
 class Room:
-    """What the cluster's nodes have free, as far as the pods' requests show it."""
+    """What the cluster's nodes have free, as far as requests and pod limits show it."""
 
     snapshot: Snapshot
     closed: Set[str] = frozenset()
@@ -74,13 +77,12 @@ def no_way_back(node: Node, room: Room) -> Cause | None:
     moving = [
         pod
         for pod, action, _, _ in remaining(node, policy, workloads)
-        if action is Action.EVICT and pod.ready and pod.requests
-        if pod.owner and pod.has_usual_scheduler
+        if action is Action.EVICT and pod.ready and pod.owner and pod.has_usual_scheduler
     ]
     waiting = [
         each
         for each in (workloads.unscheduled_pods(node.name) if moving else ())
-        if "Insufficient" in each.unschedulable and not each.is_terminating
+        if any(words in each.unschedulable for words in _NO_ROOM) and not each.is_terminating
         if fits_any(each, [node], workloads)
     ]
     rivals = {pod.uid: _rival_of(pod, waiting, workloads) for pod in moving}
@@ -111,12 +113,12 @@ def _largest_first(pods: Sequence[Pod]) -> list[Pod]:
 def _has_room(node: Node, pod: Pod, given: Sequence[Pod], workloads: Workloads) -> bool:
     if not fits_any(pod, [node], workloads):
         return False
-    if not pod.requests:
+    if not node.allocatable:
         return True
     there = (*workloads.cached_pods_on(node.name), *given)
     running = (each for each in there if not each.is_finished)
     firm = [each for each in running if each.priority >= pod.priority or not pod.preempts]
-    return not node.allocatable or all(
+    return len(firm) < quantity(node.allocatable.get("pods", "0")) and all(
         sum(each.requests.get(resource, 0) for each in (pod, *firm))
         <= quantity(node.allocatable.get(resource, "0"))
         for resource in pod.requests

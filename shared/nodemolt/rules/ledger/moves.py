@@ -183,6 +183,7 @@ def owe(ledger: Ledger, places: int) -> Ledger:
 def pass_over(ledger: Ledger, old: Released) -> Ledger:
     """The node was never chosen, but is remembered as if its drain had been stuck."""
     earlier = next((r for r in ledger.replacements if _has_old(r, old.uid)), Replacement())
+    t.PASS_OVER.require(earlier.old)
     others = (each for each in ledger.replacements if each is not earlier)
     return _with(ledger, (*others, Replacement(old=old, proof=earlier.proof)))
 

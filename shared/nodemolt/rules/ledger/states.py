@@ -44,12 +44,12 @@ class StuckDrain(Stored, frozen=True, kw_only=True):
     waited_for: DrainWait
     cause: Cause
     times: int = 1
-    seconds: float = 0
-    """The node had been a victim for this long. It is 0 if the trouble was foreseen."""
+    seconds: float | None = None
+    """The node had been a victim for this long. It is None for one that was passed over."""
     held_by: str = ""
     """A fingerprint of each budget that refused, pod still at work, or workload with no room."""
     lacked_room: bool = False
-    """A Pending pod's requests showed why it found no node, so they will show when it would."""
+    """`Room` showed why a Pending pod found no node, so it will show when that would find one."""
 
     def was_held_by(self, holder: object) -> bool:
         return fingerprint(str(holder)) in self.held_by.split()
@@ -113,7 +113,7 @@ class Gone(Tagged, frozen=True, kw_only=True):
 
 
 class Released(Tagged, frozen=True, kw_only=True):
-    """The machine was given back. It is remembered for its stuck drain, or for its proof."""
+    """It was given back or passed over, and is remembered for its stuck drain or its proof."""
 
     uid: str
     name: str

@@ -60,6 +60,7 @@ DELETE_NODELESS = Transition(_STILL_UP, Deleting, "it has no Node and no pods")
 OTHERS_DELETE = Transition(_STILL_UP, Deleting, "another deletes it")
 KEEP = Transition((Deleting,), Drained, "it is the way back again")
 RELEASE = Transition(get_args(Victim), Released, "it is given back")
+PASS_OVER = Transition((*_UNBOUND, Released), Released, "its pods would have no room")
 WRITE_OFF = Transition(get_args(Victim), Gone, "its VM has gone")
 MISFIRE = Transition(_UNBOUND, Gone, "our delete took another VM")
 

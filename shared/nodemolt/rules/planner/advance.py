@@ -13,7 +13,6 @@ from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Chosen, Deleting, Drained, Draining, Victim
 from nodemolt.rules.ledger.transitions import CORDON, EMPTY, REOCCUPY, UNCORDON
-from nodemolt.rules.planner.crowded_members import pass_over_crowded_nodes
 from nodemolt.rules.planner.deletion import is_empty
 from nodemolt.rules.planner.quota import note_rivals
 from nodemolt.rules.planner.release import (
@@ -42,8 +41,9 @@ def advance(census: Census) -> tuple[Census, bool]:
         halt_for_checks,
     ):
         census = census.under(rule(census))
+    census = census.under(census.tier.pass_over_nodes())
     victims = len(census.victims)
-    for rule in (pass_over_crowded_nodes, release_victims, keep_what_cannot_go):
+    for rule in (release_victims, keep_what_cannot_go):
         census = census.under(rule(census))
     return census, len(census.victims) < victims
 

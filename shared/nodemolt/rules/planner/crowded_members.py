@@ -14,10 +14,9 @@ from nodemolt.rules.wait import DrainWait, NodeWait
 def pass_over_crowded_nodes(census: Census) -> Ledger:
     """A spare etcd member must not stay for a node with no room, nor be added for it again."""
     ledger, snapshot = census.ledger, census.snapshot
-    if census.tier.spares_for_blocked_nodes:
-        return ledger
     if any(each.why is Leaving.STALE for each in ledger.deleting):  # The next spare may do, too.
-        return moves.forget_stuck(ledger, (u for u, e in ledger.stuck.items() if not e.seconds))
+        passed_over = (uid for uid, each in ledger.stuck.items() if each.seconds is None)
+        return moves.forget_stuck(ledger, passed_over)
     if census.victims or not census.free_spares:
         return ledger
     if any(running_work(spare, snapshot) for spare in census.free_spares):

@@ -111,7 +111,7 @@ def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None
 
 def lacks_room(machine: Machine, census: Census) -> Wait[NodeWait] | None:
     """Until a spare is there to be judged, it may yet bring the room."""
-    node, room, tier = machine.node, _room(census), census.tier
+    node, tier = machine.node, census.tier
     if not (node and machine.stale and machine.is_healthy) or census.is_stopping:
         return None
     bound = census.ledger.bound.values()
@@ -121,6 +121,7 @@ def lacks_room(machine: Machine, census: Census) -> Wait[NodeWait] | None:
     is_final = has_spare or not tier.spares_for_blocked_nodes
     if not (is_final or has_stand_in):
         return None
+    room = _room(census)
 
     def is_needed(pod: Pod) -> bool:
         """A replica may wait for an autoscaler, but only a new node gives it a way back."""

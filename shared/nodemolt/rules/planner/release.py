@@ -15,13 +15,12 @@ from nodemolt.rules.drain.room import Room
 from nodemolt.rules.drain.verdicts import Verdict
 from nodemolt.rules.facts.durations import spell
 from nodemolt.rules.facts.nodes import Node, Phase
-from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.hooks.drains import failed_hook, has_been_retired, is_being_retired
 from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.fingerprints import fingerprints
 from nodemolt.rules.ledger.intents import may_arrive
 from nodemolt.rules.ledger.ledger import Ledger
-from nodemolt.rules.ledger.states import Deleting, Leaving, Soaking, StuckDrain, Victim
+from nodemolt.rules.ledger.states import Baseline, Deleting, Leaving, Soaking, StuckDrain, Victim
 from nodemolt.rules.marks import is_cordoned_by_others
 from nodemolt.rules.planner.candidates import Candidates
 from nodemolt.rules.planner.deletion import vanished_undrained
@@ -123,20 +122,19 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
         wait, held_by = Wait(DrainWait.VISIBLE_BLOCKER, cause), (each.pod for each in work)
     else:
         return None
-    unplaced: list[Pod] = []
+    short: list[Baseline] = []
     if wait.kind is DrainWait.SCHEDULER and (proof := proof_of(victim, census)):
         short = list(without_room(proof, census))
-        held_by = (*held_by, *short)
-        unplaced = [p for each in short for p in unready_successors(each, census) if not p.node]
-    if wait.kind is DrainWait.ROOM:
-        held_by = (each for each in census.ledger.displaced if lacks_a_node(each, census))
+    elif wait.kind is DrainWait.ROOM:
+        short = [each for each in census.ledger.displaced if lacks_a_node(each, census)]
+    unplaced = [p for each in short for p in unready_successors(each, census) if not p.node]
     return StuckDrain(
         at=census.now,
         waited_for=wait.kind,
         cause=wait.cause,
         times=victim.stuck.times + 1 if victim.stuck else 1,
         seconds=(census.now - victim.since).total_seconds(),
-        held_by=fingerprints(sorted({*map(str, held_by)})),
+        held_by=fingerprints(sorted({*map(str, (*held_by, *short))})),
         lacked_room=any(Room(census.snapshot).lacking_elsewhere(unplaced, node)),
     )
 

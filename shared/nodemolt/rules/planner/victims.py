@@ -42,15 +42,15 @@ def reap_failed(census: Census) -> Ledger:
 def take_stale(census: Census) -> Census:
     while (
         may_choose_more(census)
-        and census.credit > -_borrowable(census)
+        and _leeway(census) > 0
         and (machine := _next_stale(census))
         and not crowds_a_drain(machine, census)
     ):
         if machine.uid in census.spares:
             census = _as_surplus(machine, census)
             continue
-        lacks_credit = census.credit - full_spares(census) <= -_borrowable(census)
-        if (lacks_credit and machine.is_serving) or _is_too_early(machine, census):
+        needs_a_full_spare = machine.is_serving and _leeway(census) <= full_spares(census)
+        if needs_a_full_spare or _is_too_early(machine, census):
             break
         spare = _spare_for(machine, census)
         victim, proof = chosen(machine, Leaving.STALE, census), measure(machine, spare, census)
@@ -87,6 +87,11 @@ def can_surge(census: Census) -> bool:
 def _is_spare_possible(census: Census) -> bool:
     """A spare that is on its way out has the room only until it has gone."""
     return can_surge(census) or census.is_expecting or bool(census.ledger.withdrawn)
+
+
+def _leeway(census: Census) -> int:
+    """This many more stale nodes can go, on the strength of spares or under `maxUnavailable`."""
+    return census.credit + _borrowable(census)
 
 
 def _borrowable(census: Census) -> int:

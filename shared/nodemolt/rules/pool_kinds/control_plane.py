@@ -20,6 +20,7 @@ from nodemolt.rules.drain.only_home import is_owed_a_node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.snapshot import Neighbour
 from nodemolt.rules.ledger.ledger import Ledger
+from nodemolt.rules.planner.crowded_members import pass_over_crowded_nodes
 from nodemolt.rules.record import replace
 from nodemolt.rules.wait import NodeWait, PoolWait, SpareWait, Wait
 from nodemolt.rules.writes import Write
@@ -105,6 +106,9 @@ class ControlPlaneTier:
     def waits_for_work_before_surge(self) -> bool:
         """With a spare, a lone member would be one of two voters for hours."""
         return lone_member.is_lone(self._census)
+
+    def pass_over_nodes(self) -> Ledger:
+        return pass_over_crowded_nodes(self._census)
 
     def may_add(self) -> bool:
         census = self._census

@@ -96,6 +96,9 @@ class WorkerTier:
     def waits_for_work_before_surge(self) -> bool:
         return False
 
+    def pass_over_nodes(self) -> Ledger:
+        return self._census.ledger
+
     def may_add(self) -> bool:
         return True
 

@@ -100,7 +100,7 @@ sweep, up to date:
   throttled: 0
   staleSeconds: 0
   idleSeconds: 0
-  uncheckedSeconds: 13
+  uncheckedSeconds: 12
 transition of a pool:
   event: transition
   cluster: simulated

@@ -36,7 +36,7 @@ upgradeDrainReady:
     ducklett-status: upgradeDrainReady
     ducklett-upgrade-to-imageID: Node-2
     ducklett-new-vm-count: '3'
-    nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:36.111356Z"}'
+    nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:36.142148Z"}'
   taints:
     nodemolt.dev/stale:PreferNoSchedule: 'true'
     DucklettUnschedable:NoSchedule: '1893456096'
@@ -51,7 +51,7 @@ upgradeDrainStarted:
     ducklett-status: upgradeDrainStarted
     ducklett-upgrade-to-imageID: Node-2
     ducklett-new-vm-count: '3'
-    nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:41.384766Z","leastLeft":2,"startedAt":"2030-01-01T00:01:36.302798Z","leftSeenAt":"2030-01-01T00:01:36.302798Z","cause":{"reason":"Evicting","message":"Evicting default/web-dtw9d."},"waitsFor":"Pods"}'
+    nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:41.443569Z","leastLeft":2,"startedAt":"2030-01-01T00:01:36.392994Z","leftSeenAt":"2030-01-01T00:01:36.392994Z","cause":{"reason":"Evicting","message":"Evicting default/web-dtw9d."},"waitsFor":"Pods"}'
     ducklett-drain-timestamp: '1893456101'
   taints:
     nodemolt.dev/stale:PreferNoSchedule: 'true'
@@ -67,7 +67,7 @@ upgradeDeleteReady:
     ducklett-status: upgradeDeleteReady
     ducklett-upgrade-to-imageID: Node-2
     ducklett-new-vm-count: '3'
-    nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:42.538282Z","leastLeft":0,"startedAt":"2030-01-01T00:01:36.302798Z","leftSeenAt":"2030-01-01T00:01:36.302798Z"}'
+    nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:42.598186Z","leastLeft":0,"startedAt":"2030-01-01T00:01:36.392994Z","leftSeenAt":"2030-01-01T00:01:36.392994Z"}'
     ducklett-drain-timestamp: '1893456101'
   taints:
     nodemolt.dev/stale:PreferNoSchedule: 'true'

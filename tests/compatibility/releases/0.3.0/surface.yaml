@@ -557,7 +557,7 @@ ledger format 2:
   ledger.replacements[].old.Chosen.stuck.cause.reason: {type: str, required: true}
   ledger.replacements[].old.Chosen.stuck.cause.message: {type: str, required: true}
   ledger.replacements[].old.Chosen.stuck.times: {type: int, default: 1}
-  ledger.replacements[].old.Chosen.stuck.seconds: {type: float, default: 0}
+  ledger.replacements[].old.Chosen.stuck.seconds: {type: float}
   ledger.replacements[].old.Chosen.stuck.heldBy: {type: str, default: ''}
   ledger.replacements[].old.Chosen.stuck.lackedRoom: {type: bool, default: false}
   ledger.replacements[].old.Draining: {type: struct}
@@ -581,7 +581,7 @@ ledger format 2:
   ledger.replacements[].old.Draining.stuck.cause.reason: {type: str, required: true}
   ledger.replacements[].old.Draining.stuck.cause.message: {type: str, required: true}
   ledger.replacements[].old.Draining.stuck.times: {type: int, default: 1}
-  ledger.replacements[].old.Draining.stuck.seconds: {type: float, default: 0}
+  ledger.replacements[].old.Draining.stuck.seconds: {type: float}
   ledger.replacements[].old.Draining.stuck.heldBy: {type: str, default: ''}
   ledger.replacements[].old.Draining.stuck.lackedRoom: {type: bool, default: false}
   ledger.replacements[].old.Draining.silent: {type: bool, default: false}
@@ -607,7 +607,7 @@ ledger format 2:
   ledger.replacements[].old.Drained.stuck.cause.reason: {type: str, required: true}
   ledger.replacements[].old.Drained.stuck.cause.message: {type: str, required: true}
   ledger.replacements[].old.Drained.stuck.times: {type: int, default: 1}
-  ledger.replacements[].old.Drained.stuck.seconds: {type: float, default: 0}
+  ledger.replacements[].old.Drained.stuck.seconds: {type: float}
   ledger.replacements[].old.Drained.stuck.heldBy: {type: str, default: ''}
   ledger.replacements[].old.Drained.stuck.lackedRoom: {type: bool, default: false}
   ledger.replacements[].old.Drained.silent: {type: bool, default: false}
@@ -632,7 +632,7 @@ ledger format 2:
   ledger.replacements[].old.Deleting.stuck.cause.reason: {type: str, required: true}
   ledger.replacements[].old.Deleting.stuck.cause.message: {type: str, required: true}
   ledger.replacements[].old.Deleting.stuck.times: {type: int, default: 1}
-  ledger.replacements[].old.Deleting.stuck.seconds: {type: float, default: 0}
+  ledger.replacements[].old.Deleting.stuck.seconds: {type: float}
   ledger.replacements[].old.Deleting.stuck.heldBy: {type: str, default: ''}
   ledger.replacements[].old.Deleting.stuck.lackedRoom: {type: bool, default: false}
   ledger.replacements[].old.Deleting.intent: {type: union, required: true, tag: is}
@@ -673,7 +673,7 @@ ledger format 2:
   ledger.replacements[].old.Released.stuck.cause.reason: {type: str, required: true}
   ledger.replacements[].old.Released.stuck.cause.message: {type: str, required: true}
   ledger.replacements[].old.Released.stuck.times: {type: int, default: 1}
-  ledger.replacements[].old.Released.stuck.seconds: {type: float, default: 0}
+  ledger.replacements[].old.Released.stuck.seconds: {type: float}
   ledger.replacements[].old.Released.stuck.heldBy: {type: str, default: ''}
   ledger.replacements[].old.Released.stuck.lackedRoom: {type: bool, default: false}
   ledger.replacements[].new: {type: union, tag: is}

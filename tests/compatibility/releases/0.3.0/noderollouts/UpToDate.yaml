@@ -37,7 +37,7 @@ spec:
     excludePods: []
 status:
   phase: UpToDate
-  since: '2030-01-01T00:03:16Z'
+  since: '2030-01-01T00:03:18Z'
   reason: UpToDate
   message: No node is stale; the pool's image is Node-2.
   targetImage: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
@@ -49,11 +49,11 @@ status:
   lastCheckedTime: '2030-01-01T00:03:19Z'
   nodes: []
   conditions:
-  - {type: UpToDate, status: 'True', reason: UpToDate, message: No node is stale; the pool's image is Node-2., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:03:16Z'}
-  - {type: Progressing, status: 'False', reason: UpToDate, message: No node is stale; the pool's image is Node-2., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:03:16Z'}
+  - {type: UpToDate, status: 'True', reason: UpToDate, message: No node is stale; the pool's image is Node-2., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:03:18Z'}
+  - {type: Progressing, status: 'False', reason: UpToDate, message: No node is stale; the pool's image is Node-2., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:03:18Z'}
   - {type: Degraded, status: 'False', reason: Healthy, message: Nothing is wrong., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
   - {type: Stalled, status: 'False', reason: UpToDate, message: No node is stale; the pool's image is Node-2., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
   ledger:
     format: 2
-    attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z', healthySince: '2030-01-01T00:03:16.716608Z'}
+    attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z', healthySince: '2030-01-01T00:03:17.948681Z'}
     earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]

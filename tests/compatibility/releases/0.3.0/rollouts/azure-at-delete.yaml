@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:40.935753Z'
+time: '2030-01-01T00:01:41.163425Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 4
@@ -12,7 +12,7 @@ vms:
     uid: fda3f85c-8c74-47b6-8e09-661a9d619dc5
     marks:
       labels: {nodemolt.dev/stale: 'true', node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: Node-2, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:37.452205Z","leastLeft":0,"startedAt":"2030-01-01T00:01:36.302798Z","leftSeenAt":"2030-01-01T00:01:36.302798Z"}', ducklett-drain-timestamp: '1893456096'}
+      annotations: {nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: Node-2, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:37.515078Z","leastLeft":0,"startedAt":"2030-01-01T00:01:36.392994Z","leftSeenAt":"2030-01-01T00:01:36.392994Z"}', ducklett-drain-timestamp: '1893456096'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456096'}
       spec: {unschedulable: true}
 - vmId: 9d07a386-0cb1-4725-a73d-2d6119a0fed8
@@ -103,10 +103,10 @@ rollout:
           uid: 60e493e5-3b3f-46ca-8842-7ace0976258d
           name: workers000000
           providerId: azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/0
-          since: '2030-01-01T00:01:40.496075Z'
+          since: '2030-01-01T00:01:40.783115Z'
           boot: fda3f85c-8c74-47b6-8e09-661a9d619dc5/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d
           why: Stale
-          intent: {is: Accepted, at: '2030-01-01T00:01:40.902945Z'}
+          intent: {is: Accepted, at: '2030-01-01T00:01:41.147708Z'}
           cordoned: true
         new: {is: Usable, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:00:19.170013Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, hadModel: true}
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
@@ -119,6 +119,6 @@ leases:
     name: pool-e37584de5ea3a447073b
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: 0d285c16c2eb8256ee7ff0a15e3dd934, renewTime: '2030-01-01T00:01:38.231227Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: 0d285c16c2eb8256ee7ff0a15e3dd934, renewTime: '2030-01-01T00:01:38.246161Z'}
 messages:
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"b56a19247ca67de92f144751ff85ec00"}'}

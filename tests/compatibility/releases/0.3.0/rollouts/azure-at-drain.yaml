@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:36.428999Z'
+time: '2030-01-01T00:01:36.491538Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 3
@@ -12,7 +12,7 @@ vms:
     uid: fda3f85c-8c74-47b6-8e09-661a9d619dc5
     marks:
       labels: {nodemolt.dev/stale: 'true', node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: Node-2, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:36.302798Z","leastLeft":2,"startedAt":"2030-01-01T00:01:36.302798Z","leftSeenAt":"2030-01-01T00:01:36.302798Z","cause":{"reason":"Evicting","message":"Evicting default/web-dtw9d."},"waitsFor":"Pods"}', ducklett-drain-timestamp: '1893456096'}
+      annotations: {nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: Node-2, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:01:36.392994Z","leastLeft":2,"startedAt":"2030-01-01T00:01:36.392994Z","leftSeenAt":"2030-01-01T00:01:36.392994Z","cause":{"reason":"Evicting","message":"Evicting default/web-dtw9d."},"waitsFor":"Pods"}', ducklett-drain-timestamp: '1893456096'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456096'}
       spec: {unschedulable: true}
 - vmId: 9d07a386-0cb1-4725-a73d-2d6119a0fed8
@@ -98,7 +98,7 @@ rollout:
       attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z'}
       startedAt: '2030-01-01T00:00:18.228411Z'
       replacements:
-      - old: {is: Chosen, uid: 60e493e5-3b3f-46ca-8842-7ace0976258d, name: workers000000, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/0', since: '2030-01-01T00:01:35.900879Z', boot: fda3f85c-8c74-47b6-8e09-661a9d619dc5/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d, why: Stale}
+      - old: {is: Draining, uid: 60e493e5-3b3f-46ca-8842-7ace0976258d, name: workers000000, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/0', since: '2030-01-01T00:01:35.900879Z', boot: fda3f85c-8c74-47b6-8e09-661a9d619dc5/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d, why: Stale, cordonSeen: '2030-01-01T00:01:36.232867Z'}
         new: {is: Usable, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:00:19.170013Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, hadModel: true}
         proof:
           is: Measured

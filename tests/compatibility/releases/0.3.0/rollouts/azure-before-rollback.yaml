@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:09.099112Z'
+time: '2030-01-01T00:02:09.341983Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 3
@@ -82,7 +82,7 @@ rollout:
     observedGeneration: 1
     lastCheckedTime: '2030-01-01T00:02:08Z'
     nodes:
-    - {name: workers000002, phase: upgradeDrainReady, since: '2030-01-01T00:02:08Z', reason: Draining, message: Draining workers000002.}
+    - {name: workers000002, phase: upgradeDrainReady, since: '2030-01-01T00:02:09Z', reason: Draining, message: Draining workers000002.}
     conditions:
     - {type: UpToDate, status: 'False', reason: RollingBack, message: 'Rolling back: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
     - {type: Progressing, status: 'True', reason: RollingBack, message: 'Rolling back: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
@@ -95,16 +95,16 @@ rollout:
         since: '2030-01-01T00:00:18.228411Z'
         halt:
           cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.}
-          sickSince: '2030-01-01T00:02:07.857787Z'
+          sickSince: '2030-01-01T00:02:07.936466Z'
       startedAt: '2030-01-01T00:00:18.228411Z'
       replacements:
-      - old: {is: Chosen, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:02:08.912426Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, why: Surplus}
+      - old: {is: Chosen, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:02:09.072540Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, why: Surplus}
         new: {is: Withdrawn, joiningSince: '2030-01-01T00:00:19.170013Z'}
       rollback:
         bad: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
         good: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1
         cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.}
-        intent: {is: Unanswered, at: '2030-01-01T00:02:08.912426Z'}
+        intent: {is: Unanswered, at: '2030-01-01T00:02:09.072540Z'}
       rejected: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2]
       unmet:
       - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:00:01Z'}
@@ -117,6 +117,6 @@ leases:
     name: pool-e37584de5ea3a447073b
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: f1843438c53d9f3f0f147c91c98d02a7, renewTime: '2030-01-01T00:02:07.795155Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: 08b36101f1843438c53d9f3f0f147c91, renewTime: '2030-01-01T00:02:07.883539Z'}
 messages:
-- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"3b1bf38ad593db0a51b7c7d3aed0841d"}'}
+- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"a95587233b1bf38ad593db0a51b7c7d3"}'}

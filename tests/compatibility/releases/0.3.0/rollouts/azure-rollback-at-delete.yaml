@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:11.251681Z'
+time: '2030-01-01T00:02:11.291665Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-1}
 etag: 5
@@ -26,7 +26,7 @@ vms:
     uid: 8cce6bb9-17d4-400f-908b-e261cae29aae
     marks:
       labels: {node.kubernetes.io/exclude-from-external-load-balancers: 'true', nodemolt.dev/stale: 'true'}
-      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: Node-1, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:10.618544Z","leastLeft":0,"startedAt":"2030-01-01T00:02:09.479450Z","leftSeenAt":"2030-01-01T00:02:09.479450Z"}', nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456129'}
+      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: Node-1, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:10.801910Z","leastLeft":0,"startedAt":"2030-01-01T00:02:09.680789Z","leftSeenAt":"2030-01-01T00:02:09.680789Z"}', nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456129'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456129'}
       spec: {unschedulable: true}
 webPodsOn: [workers000001, workers000001, workers000000]
@@ -90,7 +90,7 @@ rollout:
     - {type: Stalled, status: 'False', reason: Deleting, message: Deleting the VM of workers000002., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
-      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1, since: '2030-01-01T00:02:09.842253Z', goesBack: true}
+      attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1, since: '2030-01-01T00:02:10.238492Z', goesBack: true}
       startedAt: '2030-01-01T00:00:18.228411Z'
       replacements:
       - old:
@@ -98,17 +98,17 @@ rollout:
           uid: 10132b8e-f955-4b90-9666-71054964255e
           name: workers000002
           providerId: azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2
-          since: '2030-01-01T00:02:10.729108Z'
+          since: '2030-01-01T00:02:10.910148Z'
           boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e
           why: Surplus
-          intent: {is: Accepted, at: '2030-01-01T00:02:11.224611Z'}
+          intent: {is: Accepted, at: '2030-01-01T00:02:11.252239Z'}
           cordoned: true
         new: {is: Withdrawn, joiningSince: '2030-01-01T00:00:19.170013Z'}
       rollback:
         bad: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
         good: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1
         cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.}
-        intent: {is: Accepted, at: '2030-01-01T00:02:09.234586Z'}
+        intent: {is: Accepted, at: '2030-01-01T00:02:09.493699Z'}
       rejected: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2]
       unmet:
       - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:00:01Z'}
@@ -121,7 +121,7 @@ leases:
     name: pool-e37584de5ea3a447073b
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: f1843438c53d9f3f0f147c91c98d02a7, renewTime: '2030-01-01T00:02:07.795155Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: 08b36101f1843438c53d9f3f0f147c91, renewTime: '2030-01-01T00:02:07.883539Z'}
 messages:
-- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"3b1bf38ad593db0a51b7c7d3aed0841d"}'}
+- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"a95587233b1bf38ad593db0a51b7c7d3"}'}
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","retries":3}'}

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:09.612386Z'
+time: '2030-01-01T00:02:09.797880Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-1}
 etag: 4
@@ -30,7 +30,7 @@ vms:
     uid: 8cce6bb9-17d4-400f-908b-e261cae29aae
     marks:
       labels: {node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: Node-2, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:09.479450Z","leastLeft":2,"startedAt":"2030-01-01T00:02:09.479450Z","leftSeenAt":"2030-01-01T00:02:09.479450Z","cause":{"reason":"Evicting","message":"Evicting default/web-fdlrk."},"waitsFor":"Pods"}', nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456129'}
+      annotations: {ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: Node-2, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:09.680789Z","leastLeft":2,"startedAt":"2030-01-01T00:02:09.680789Z","leftSeenAt":"2030-01-01T00:02:09.680789Z","cause":{"reason":"Evicting","message":"Evicting default/web-fdlrk."},"waitsFor":"Pods"}', nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456129'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456129'}
       spec: {unschedulable: true}
 webPodsOn: [workers000001, workers000001]
@@ -86,7 +86,7 @@ rollout:
     observedGeneration: 1
     lastCheckedTime: '2030-01-01T00:02:08Z'
     nodes:
-    - {name: workers000002, phase: upgradeDrainReady, since: '2030-01-01T00:02:08Z', reason: Draining, message: Draining workers000002.}
+    - {name: workers000002, phase: upgradeDrainReady, since: '2030-01-01T00:02:09Z', reason: Draining, message: Draining workers000002.}
     conditions:
     - {type: UpToDate, status: 'False', reason: RollingBack, message: 'Rolling back: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
     - {type: Progressing, status: 'True', reason: RollingBack, message: 'Rolling back: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
@@ -99,16 +99,16 @@ rollout:
         since: '2030-01-01T00:00:18.228411Z'
         halt:
           cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.}
-          sickSince: '2030-01-01T00:02:07.857787Z'
+          sickSince: '2030-01-01T00:02:07.936466Z'
       startedAt: '2030-01-01T00:00:18.228411Z'
       replacements:
-      - old: {is: Chosen, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:02:08.912426Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, why: Surplus}
+      - old: {is: Chosen, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:02:09.072540Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, why: Surplus}
         new: {is: Withdrawn, joiningSince: '2030-01-01T00:00:19.170013Z'}
       rollback:
         bad: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
         good: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1
         cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.}
-        intent: {is: Accepted, at: '2030-01-01T00:02:09.234586Z'}
+        intent: {is: Accepted, at: '2030-01-01T00:02:09.493699Z'}
       rejected: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2]
       unmet:
       - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:00:01Z'}
@@ -121,7 +121,7 @@ leases:
     name: pool-e37584de5ea3a447073b
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: f1843438c53d9f3f0f147c91c98d02a7, renewTime: '2030-01-01T00:02:07.795155Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: 08b36101f1843438c53d9f3f0f147c91, renewTime: '2030-01-01T00:02:07.883539Z'}
 messages:
-- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"3b1bf38ad593db0a51b7c7d3aed0841d"}'}
+- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"a95587233b1bf38ad593db0a51b7c7d3"}'}
 - {queue: node-steps, body: '{"cluster":"simulated","pool":"workers","node":"workers000002"}'}

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:22.098540Z'
+time: '2030-01-01T00:02:22.207681Z'
 cloud: clusterAPI
 pool: {name: workers, size: 2, image: Node-2}
 etag: 3
@@ -13,7 +13,7 @@ vms:
     uid: 183cf8a9-60d9-406f-a823-23ca87ac8e9b
     marks:
       labels: {nodemolt.dev/stale: 'true', node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/marks: '{"pool":"clusterAPI:machinedeployment/default/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:21.957004Z","leastLeft":2,"startedAt":"2030-01-01T00:02:21.957004Z","leftSeenAt":"2030-01-01T00:02:21.957004Z","cause":{"reason":"Evicting","message":"Evicting default/web-r4d4x."},"waitsFor":"Pods"}', ducklett-drain-timestamp: '1893456142'}
+      annotations: {ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/marks: '{"pool":"clusterAPI:machinedeployment/default/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:22.086352Z","leastLeft":2,"startedAt":"2030-01-01T00:02:22.086352Z","leftSeenAt":"2030-01-01T00:02:22.086352Z","cause":{"reason":"Evicting","message":"Evicting default/web-r4d4x."},"waitsFor":"Pods"}', ducklett-drain-timestamp: '1893456142'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456141'}
       spec: {unschedulable: true}
 - vmId: 9d07a386-0cb1-4725-a73d-2d6119a0fed8
@@ -101,7 +101,7 @@ rollout:
       attempt: {image: 'SandboxMachineTemplate/node-2,version=v1.33.0,bootstrap=Secret/join', since: '2030-01-01T00:01:02.547540Z'}
       startedAt: '2030-01-01T00:01:02.547540Z'
       replacements:
-      - old: {is: Draining, uid: 9fdd6b51-d75e-4d0d-bad3-17681a4180ca, name: workers-2wb58, providerId: 'sandbox://workers/workers-2wb58', since: '2030-01-01T00:02:21.185179Z', boot: 183cf8a9-60d9-406f-a823-23ca87ac8e9b/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d, why: Stale, cordonSeen: '2030-01-01T00:02:21.551482Z'}
+      - old: {is: Draining, uid: 9fdd6b51-d75e-4d0d-bad3-17681a4180ca, name: workers-2wb58, providerId: 'sandbox://workers/workers-2wb58', since: '2030-01-01T00:02:21.185179Z', boot: 183cf8a9-60d9-406f-a823-23ca87ac8e9b/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d, why: Stale, cordonSeen: '2030-01-01T00:02:21.547446Z'}
         new: {is: Usable, uid: d163649c-cbcd-4754-92d4-9bfd0e87b3a7, name: workers-002-llkdl, providerId: 'sandbox://workers/workers-002-llkdl', since: '2030-01-01T00:01:04.981208Z', boot: 2474c8ed-1a75-4d3d-9129-4fd796617bbb/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91}
         proof:
           is: Measured

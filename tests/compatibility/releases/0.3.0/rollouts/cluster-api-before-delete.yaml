@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:27.188457Z'
+time: '2030-01-01T00:02:27.700543Z'
 cloud: clusterAPI
 pool: {name: workers, size: 2, image: Node-2}
 etag: 3
@@ -13,7 +13,7 @@ vms:
     uid: 183cf8a9-60d9-406f-a823-23ca87ac8e9b
     marks:
       labels: {nodemolt.dev/stale: 'true', node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/marks: '{"pool":"clusterAPI:machinedeployment/default/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:23.109493Z","leastLeft":0,"startedAt":"2030-01-01T00:02:21.957004Z","leftSeenAt":"2030-01-01T00:02:21.957004Z"}', ducklett-drain-timestamp: '1893456142'}
+      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/marks: '{"pool":"clusterAPI:machinedeployment/default/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:23.218943Z","leastLeft":0,"startedAt":"2030-01-01T00:02:22.086352Z","leftSeenAt":"2030-01-01T00:02:22.086352Z"}', ducklett-drain-timestamp: '1893456142'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456141'}
       spec: {unschedulable: true}
 - vmId: 9d07a386-0cb1-4725-a73d-2d6119a0fed8
@@ -88,7 +88,7 @@ rollout:
     stale: 2
     spares: [workers-002-llkdl]
     observedGeneration: 1
-    lastCheckedTime: '2030-01-01T00:02:25Z'
+    lastCheckedTime: '2030-01-01T00:02:26Z'
     nodes:
     - {name: workers-2wb58, phase: upgradeDeleteReady, since: '2030-01-01T00:02:23Z', reason: Deleting, message: Deleting the VM of workers-2wb58.}
     conditions:
@@ -106,10 +106,10 @@ rollout:
           uid: 9fdd6b51-d75e-4d0d-bad3-17681a4180ca
           name: workers-2wb58
           providerId: sandbox://workers/workers-2wb58
-          since: '2030-01-01T00:02:26.819248Z'
+          since: '2030-01-01T00:02:27.392565Z'
           boot: 183cf8a9-60d9-406f-a823-23ca87ac8e9b/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d
           why: Stale
-          intent: {is: Unanswered, at: '2030-01-01T00:02:26.819248Z'}
+          intent: {is: Unanswered, at: '2030-01-01T00:02:27.392565Z'}
           cordoned: true
         new: {is: Usable, uid: d163649c-cbcd-4754-92d4-9bfd0e87b3a7, name: workers-002-llkdl, providerId: 'sandbox://workers/workers-002-llkdl', since: '2030-01-01T00:01:04.981208Z', boot: 2474c8ed-1a75-4d3d-9129-4fd796617bbb/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91}
       earlierImages: ['SandboxMachineTemplate/node-1,version=v1.33.0,bootstrap=Secret/join']
@@ -123,6 +123,6 @@ leases:
     name: pool-f19f1194af7c259f306f
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'clusterAPI:machinedeployment/default/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: 55118bb9e5d46297032241e48ce99596, renewTime: '2030-01-01T00:02:26.787351Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: 55118bb9e5d46297032241e48ce99596, renewTime: '2030-01-01T00:02:27.356169Z'}
 messages:
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"ad2c5bdb9ada4f66543a444109e20adb"}'}

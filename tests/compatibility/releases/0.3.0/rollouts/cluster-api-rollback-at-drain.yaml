@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:57.910475Z'
+time: '2030-01-01T00:02:58.189942Z'
 cloud: clusterAPI
 pool: {name: workers, size: 2, image: Node-1}
 etag: 4
@@ -29,7 +29,7 @@ vms:
     uid: 2474c8ed-1a75-4d3d-9129-4fd796617bbb
     marks:
       labels: {nodemolt.dev/stale: 'true', node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: node-1, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:57.841419Z","leastLeft":2,"startedAt":"2030-01-01T00:02:57.841419Z","leftSeenAt":"2030-01-01T00:02:57.841419Z","cause":{"reason":"Evicting","message":"Evicting default/web-j4l8t."},"waitsFor":"Pods"}', nodemolt.dev/marks: '{"pool":"clusterAPI:machinedeployment/default/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456177'}
+      annotations: {ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: node-1, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:58.117574Z","leastLeft":2,"startedAt":"2030-01-01T00:02:58.117574Z","leftSeenAt":"2030-01-01T00:02:58.117574Z","cause":{"reason":"Evicting","message":"Evicting default/web-j4l8t."},"waitsFor":"Pods"}', nodemolt.dev/marks: '{"pool":"clusterAPI:machinedeployment/default/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456178'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456177'}
       spec: {unschedulable: true}
 webPodsOn: [workers-2xc46, workers-2xc46]
@@ -93,16 +93,16 @@ rollout:
     - {type: Stalled, status: 'False', reason: Draining, message: Draining workers-002-llkdl., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
-      attempt: {image: 'SandboxMachineTemplate/node-1,version=v1.33.0,bootstrap=Secret/join', since: '2030-01-01T00:02:57.504740Z', goesBack: true}
+      attempt: {image: 'SandboxMachineTemplate/node-1,version=v1.33.0,bootstrap=Secret/join', since: '2030-01-01T00:02:57.788690Z', goesBack: true}
       startedAt: '2030-01-01T00:01:02.547540Z'
       replacements:
-      - old: {is: Draining, uid: d163649c-cbcd-4754-92d4-9bfd0e87b3a7, name: workers-002-llkdl, providerId: 'sandbox://workers/workers-002-llkdl', since: '2030-01-01T00:02:57.504740Z', boot: 2474c8ed-1a75-4d3d-9129-4fd796617bbb/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91, why: Surplus, cordonSeen: '2030-01-01T00:02:57.786252Z'}
+      - old: {is: Chosen, uid: d163649c-cbcd-4754-92d4-9bfd0e87b3a7, name: workers-002-llkdl, providerId: 'sandbox://workers/workers-002-llkdl', since: '2030-01-01T00:02:57.788690Z', boot: 2474c8ed-1a75-4d3d-9129-4fd796617bbb/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91, why: Surplus}
         new: {is: Withdrawn, joiningSince: '2030-01-01T00:01:04.981208Z'}
       rollback:
         bad: SandboxMachineTemplate/node-2,version=v1.33.0,bootstrap=Secret/join
         good: SandboxMachineTemplate/node-1,version=v1.33.0,bootstrap=Secret/join
         cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-j4l8t not Ready) 30s after the drain of workers-2wb58.}
-        intent: {is: Accepted, at: '2030-01-01T00:02:56.659648Z'}
+        intent: {is: Accepted, at: '2030-01-01T00:02:56.420618Z'}
       rejected: ['SandboxMachineTemplate/node-2,version=v1.33.0,bootstrap=Secret/join']
       unmet:
       - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:00:01Z'}
@@ -117,7 +117,7 @@ leases:
     name: pool-f19f1194af7c259f306f
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'clusterAPI:machinedeployment/default/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: 0b1454f06fa8a428651be022527f97f8, renewTime: '2030-01-01T00:02:57.440263Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: e771ef4c6e5e23396ad4b7be40358cb9, renewTime: '2030-01-01T00:02:57.735350Z'}
 messages:
-- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"4bf77e2be9da28cbed3f45b0158e59a2"}'}
+- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"9b3418679faf8f0801d73fe68934ff77"}'}
 - {queue: node-steps, body: '{"cluster":"simulated","pool":"workers","node":"workers-002-llkdl"}'}

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:20.663754Z'
+time: '2030-01-01T00:02:20.515629Z'
 cloud: gce
 pool: {name: workers, size: 2, image: Node-2}
 etag: 3
@@ -12,7 +12,7 @@ vms:
     uid: fda3f85c-8c74-47b6-8e09-661a9d619dc5
     marks:
       labels: {nodemolt.dev/stale: 'true', node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:20.557523Z","leastLeft":2,"startedAt":"2030-01-01T00:02:20.557523Z","leftSeenAt":"2030-01-01T00:02:20.557523Z","cause":{"reason":"Evicting","message":"Evicting default/web-dtw9d."},"waitsFor":"Pods"}', ducklett-drain-timestamp: '1893456140'}
+      annotations: {ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:20.397439Z","leastLeft":2,"startedAt":"2030-01-01T00:02:20.397439Z","leftSeenAt":"2030-01-01T00:02:20.397439Z","cause":{"reason":"Evicting","message":"Evicting default/web-dtw9d."},"waitsFor":"Pods"}', ducklett-drain-timestamp: '1893456140'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456140'}
       spec: {unschedulable: true}
 - vmId: 9d07a386-0cb1-4725-a73d-2d6119a0fed8
@@ -98,7 +98,7 @@ rollout:
       attempt: {image: projects/molt-sandbox/global/instanceTemplates/node-2, since: '2030-01-01T00:01:01.989890Z'}
       startedAt: '2030-01-01T00:01:01.989890Z'
       replacements:
-      - old: {is: Draining, uid: workers-52qk, name: workers-52qk, providerId: 'gce://molt-sandbox/europe-west4-a/workers-52qk', since: '2030-01-01T00:02:19.746038Z', boot: fda3f85c-8c74-47b6-8e09-661a9d619dc5/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d, why: Stale, zone: europe-west4-a, cordonSeen: '2030-01-01T00:02:20.067213Z'}
+      - old: {is: Draining, uid: workers-52qk, name: workers-52qk, providerId: 'gce://molt-sandbox/europe-west4-a/workers-52qk', since: '2030-01-01T00:02:19.746038Z', boot: fda3f85c-8c74-47b6-8e09-661a9d619dc5/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d, why: Stale, zone: europe-west4-a, cordonSeen: '2030-01-01T00:02:20.085983Z'}
         new: {is: Usable, uid: workers-hoq6xh, name: workers-hoq6xh, providerId: 'gce://molt-sandbox/europe-west4-a/workers-hoq6xh', since: '2030-01-01T00:01:02.993427Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91, hadModel: true}
         proof:
           is: Measured

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:25.233625Z'
+time: '2030-01-01T00:02:25.078287Z'
 cloud: gce
 pool: {name: workers, size: 2, image: Node-2}
 etag: 3
@@ -12,7 +12,7 @@ vms:
     uid: fda3f85c-8c74-47b6-8e09-661a9d619dc5
     marks:
       labels: {nodemolt.dev/stale: 'true', node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:21.668994Z","leastLeft":0,"startedAt":"2030-01-01T00:02:20.557523Z","leftSeenAt":"2030-01-01T00:02:20.557523Z"}', ducklett-drain-timestamp: '1893456140'}
+      annotations: {ducklett-status: upgradeDeleteReady, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:21.544385Z","leastLeft":0,"startedAt":"2030-01-01T00:02:20.397439Z","leftSeenAt":"2030-01-01T00:02:20.397439Z"}', ducklett-drain-timestamp: '1893456140'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456140'}
       spec: {unschedulable: true}
 - vmId: 9d07a386-0cb1-4725-a73d-2d6119a0fed8
@@ -103,11 +103,11 @@ rollout:
           uid: workers-52qk
           name: workers-52qk
           providerId: gce://molt-sandbox/europe-west4-a/workers-52qk
-          since: '2030-01-01T00:02:24.941149Z'
+          since: '2030-01-01T00:02:24.785812Z'
           boot: fda3f85c-8c74-47b6-8e09-661a9d619dc5/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d
           why: Stale
           zone: europe-west4-a
-          intent: {is: Unanswered, at: '2030-01-01T00:02:24.941149Z'}
+          intent: {is: Unanswered, at: '2030-01-01T00:02:24.785812Z'}
           cordoned: true
         new: {is: Usable, uid: workers-hoq6xh, name: workers-hoq6xh, providerId: 'gce://molt-sandbox/europe-west4-a/workers-hoq6xh', since: '2030-01-01T00:01:02.993427Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91, hadModel: true}
       earlierImages: [projects/molt-sandbox/global/instanceTemplates/node-1]
@@ -118,6 +118,6 @@ leases:
     name: pool-7de8f347a1fa31ef34b5
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: dfec6ad8f217a7282457d25652e83672, renewTime: '2030-01-01T00:02:23.077585Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: dfec6ad8f217a7282457d25652e83672, renewTime: '2030-01-01T00:02:23.070430Z'}
 messages:
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"e61550d5ac1447368fc4971659cd4144"}'}

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:54.380608Z'
+time: '2030-01-01T00:02:54.258039Z'
 cloud: gce
 pool: {name: workers, size: 2, image: Node-1}
 etag: 4
@@ -30,7 +30,7 @@ vms:
     uid: 8cce6bb9-17d4-400f-908b-e261cae29aae
     marks:
       labels: {node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:54.249728Z","leastLeft":2,"startedAt":"2030-01-01T00:02:54.249728Z","leftSeenAt":"2030-01-01T00:02:54.249728Z","cause":{"reason":"Evicting","message":"Evicting default/web-kt7c4."},"waitsFor":"Pods"}', nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456174'}
+      annotations: {ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: node-2, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:02:54.127159Z","leastLeft":2,"startedAt":"2030-01-01T00:02:54.127159Z","leftSeenAt":"2030-01-01T00:02:54.127159Z","cause":{"reason":"Evicting","message":"Evicting default/web-kt7c4."},"waitsFor":"Pods"}', nodemolt.dev/marks: '{"pool":"gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-drain-timestamp: '1893456174'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456173'}
       spec: {unschedulable: true}
 webPodsOn: [workers-q3ms, workers-q3ms]
@@ -90,7 +90,7 @@ rollout:
     conditions:
     - {type: UpToDate, status: 'False', reason: RollingBack, message: 'Rolling back: ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers-52qk.', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:01Z'}
     - {type: Progressing, status: 'True', reason: RollingBack, message: 'Rolling back: ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers-52qk.', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:01Z'}
-    - {type: Degraded, status: 'True', reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers-52qk., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:02:52Z'}
+    - {type: Degraded, status: 'True', reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers-52qk., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:02:51Z'}
     - {type: Stalled, status: 'False', reason: RollingBack, message: 'Rolling back: ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers-52qk.', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
     ledger:
       format: 2
@@ -99,16 +99,16 @@ rollout:
         since: '2030-01-01T00:01:01.989890Z'
         halt:
           cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers-52qk.}
-          sickSince: '2030-01-01T00:02:52.094798Z'
+          sickSince: '2030-01-01T00:02:51.972229Z'
       startedAt: '2030-01-01T00:01:01.989890Z'
       replacements:
-      - old: {is: Chosen, uid: workers-hoq6xh, name: workers-hoq6xh, providerId: 'gce://molt-sandbox/europe-west4-a/workers-hoq6xh', since: '2030-01-01T00:02:53.133018Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91, why: Surplus, zone: europe-west4-a}
+      - old: {is: Chosen, uid: workers-hoq6xh, name: workers-hoq6xh, providerId: 'gce://molt-sandbox/europe-west4-a/workers-hoq6xh', since: '2030-01-01T00:02:53.010449Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91, why: Surplus, zone: europe-west4-a}
         new: {is: Withdrawn, joiningSince: '2030-01-01T00:01:02.993427Z'}
       rollback:
         bad: projects/molt-sandbox/global/instanceTemplates/node-2
         good: projects/molt-sandbox/global/instanceTemplates/node-1
         cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-kt7c4 not Ready) 30s after the drain of workers-52qk.}
-        intent: {is: Accepted, at: '2030-01-01T00:02:53.946280Z'}
+        intent: {is: Accepted, at: '2030-01-01T00:02:53.823711Z'}
       rejected: [projects/molt-sandbox/global/instanceTemplates/node-2]
       unmet:
       - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:00:01Z'}
@@ -120,7 +120,7 @@ leases:
     name: pool-7de8f347a1fa31ef34b5
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'gce:projects/molt-sandbox/zones/europe-west4-a/instancegroupmanagers/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: 07198394f764631d4acf834793369c4e, renewTime: '2030-01-01T00:02:52.013129Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: 07198394f764631d4acf834793369c4e, renewTime: '2030-01-01T00:02:51.890560Z'}
 messages:
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"356cfd6e4501d7b91e7e66e5745e2f5e"}'}
 - {queue: node-steps, body: '{"cluster":"simulated","pool":"workers","node":"workers-hoq6xh"}'}

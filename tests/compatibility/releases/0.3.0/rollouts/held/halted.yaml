@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:13.353992Z'
+time: '2030-01-01T00:02:13.873761Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 4
@@ -87,10 +87,10 @@ rollout:
         since: '2030-01-01T00:00:18.228411Z'
         halt:
           cause: {reason: WorkloadUnhealthy, message: ReplicaSet default/web has 2 Ready pods where it had 3 (web-fdlrk not Ready) 30s after the drain of workers000000.}
-          sickSince: '2030-01-01T00:02:07.857787Z'
+          sickSince: '2030-01-01T00:02:07.936466Z'
       startedAt: '2030-01-01T00:00:18.228411Z'
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
-      quickestDelete: 1.9
+      quickestDelete: 1.8
 leases:
 - apiVersion: coordination.k8s.io/v1
   kind: Lease
@@ -99,4 +99,5 @@ leases:
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers', nodemolt.dev/next-run: ''}
   spec: {leaseDurationSeconds: 15}
-messages: []
+messages:
+- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","retries":4}'}

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:35.821863Z'
+time: '2030-01-01T00:01:35.836641Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 3
