@@ -12,6 +12,9 @@ def test_a_vm_that_is_being_deleted_does_not_stand_for_a_stale_one_that_is_unlis
     sim.model.delete(sim.pool, [sim.vms[0]])
     sim.model.set_capacity(sim.pool, 2)
     image = sim.set_image(1)
+    sim.run(10)
+    assert sim.phase == "Rolling"
+
     sim.run(5 * SWEEP)
     assert (sim.phase, [vm.image for vm in sim.vms]) == ("UpToDate", [image, image])
 
