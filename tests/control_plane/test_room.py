@@ -1,0 +1,35 @@
+"""A pod keeps its control plane node while the real scheduler has no other room for it."""
+
+import pytest
+
+from nodemolt_lab.kube.kubeadm import TOLERATION
+from nodemolt_lab.kube.objects import is_ready
+from tests.control_plane.test_rollouts import has_a_member_for_each_vm_and_no_other, prepare, roll
+from tests.e2e.apps import asking_for
+from tests.e2e.evidence import removals, wait_until_rolled
+
+pytestmark = [pytest.mark.long, pytest.mark.starts_early, pytest.mark.timeout(600)]
+
+
+def test_a_spare_member_with_no_room_is_given_back_until_a_worker_has_some(sandbox):
+    kubeadm, pool, _ = prepare(sandbox, 1)
+    vms, workloads, spares = pool.vms, sandbox.workloads, []
+    workloads.stateful_set("db", 1, spec=asking_for("5") | {"tolerations": [TOLERATION]})
+
+    def make_spares_small(vm, node):
+        if vm.image_name == "ubuntu-2":
+            node["status"]["allocatable"]["cpu"] = "4"
+            spares.append(vm)
+
+    sandbox.kubelets.before_registering.append(make_spares_small)
+    roll(sandbox, kubeadm)
+    sandbox.wait_for(lambda: spares, "the spare")
+    sandbox.wait_for(lambda: pool.phase == "Blocked" and pool.vms == vms, "the spare to go")
+    assert "default/db-0 has no room" in pool.status["message"]
+    assert (removals(sandbox), len(spares)) == ([], 1)
+    sandbox.wait_for(lambda: has_a_member_for_each_vm_and_no_other(kubeadm), "the member's removal")
+
+    sandbox.add_pool(size=1, opt_in=False)
+    sandbox.product.run("retry", pool.name)  # Unasked, it tries again only after a minute.
+    wait_until_rolled(sandbox, pool)
+    assert [is_ready(pod) for pod in workloads.pods("db")] == [True]
