@@ -184,3 +184,13 @@ def test_a_node_is_not_given_back_at_its_hook_because_the_pools_max_has_fallen(s
     sim.refresh_auditor()
     sim.complete(1)
     assert (names(sim.cordons), sim.uncordons) == ([A], [])
+
+
+def test_a_vm_that_another_is_deleting_gets_no_hook(sim, team):
+    start(sim, team, "afterDrain")
+    sim.model.delete_seconds = lambda vm: 400
+    sim.new_image()
+    sim.run_until(lambda: sim.cordons)
+    sim.model.delete(sim.pool, [sim.vm(A)])
+    sim.run(390)
+    assert ("afterDrain", A) not in ran(team)

@@ -91,7 +91,7 @@ def keep_ways_back(census: Census) -> Ledger:
     ledger = census.ledger
     for victim in () if ledger.delete_operation else ledger.deleting:
         machine = census.machines.get(victim.uid)
-        if machine is None or may_arrive(victim.intent, census.now):
+        if machine is None or machine.is_deleting or may_arrive(victim.intent, census.now):
             continue
         hook = due_for(HookPoint.AFTER_DRAIN, victim, machine, census)
         if hook or why_kept(victim, machine, census):
