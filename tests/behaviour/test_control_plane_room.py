@@ -7,6 +7,7 @@ import pytest
 from nodemolt.cluster.api import PODS
 from nodemolt_lab.kube.kubeadm import TOLERATION
 from nodemolt_lab.memory import add_daemon_set, add_deployment, add_job_pod, add_stateful_set
+from tests.behaviour.bed import is_ready
 from tests.behaviour.control_plane_bed import D, cluster
 from tests.behaviour.serving import asking_for, nodes_of, on_a_port, scale
 
@@ -103,3 +104,19 @@ def test_room_for_a_lone_pod_and_its_neighbours_ends_the_block(sim, cluster):
     cluster.add_workers()
     sim.run_until(lambda: len(sim.surges) == 2, within=300)
     cluster.rests("UpToDate")
+
+
+def test_a_pod_that_waited_for_a_worker_still_has_its_time_to_start_there(sim, cluster):
+    pod = member_pod(0) | on_a_port()
+    cluster.start(1, minReady="2m", joinTimeout="15m")
+    add_stateful_set(sim.api, "db", zones=[""], pod=pod)
+    sim.run(30)
+    add_deployment(sim.api, "queued", 1, pod=pod)
+    sim.run(30)
+    cluster.new_image()
+    sim.run_until(lambda: sim.evictions)
+    sim.run(310)
+    sim.pod_start_seconds = lambda pod, machine: 120
+    sim.add_pool("workers", 1, managed=False)
+    sim.run_until(lambda: sim.deletes)
+    assert is_ready(sim.pods("db")[0])

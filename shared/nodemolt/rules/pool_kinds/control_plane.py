@@ -153,5 +153,5 @@ class ControlPlaneTier:
         census = self._census
         if pod.unschedulable:
             return is_owed_a_node(pod, census.snapshot)
-        is_starting = census.now < pod.created + census.policy.recovery_timeout / 2
+        is_starting = census.now < pod.starting_since + census.policy.recovery_timeout / 2
         return is_starting or any(each.name == pod.node for each in census.machines.values())
