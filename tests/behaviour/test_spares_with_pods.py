@@ -263,6 +263,22 @@ def test_a_spare_whose_pod_came_back_goes_once_there_is_room(sim):
     assert (sim.vm_names(), nodes_of(sim, "db")) == ([A], [A])
 
 
+@pytest.mark.parametrize("size", [2, 3])
+def test_spares_that_come_back_together_are_not_taken_for_new_room(sim, size):
+    sim.start(size, minReady="10m", maxSurge=size)
+    for number in range(size):
+        add_stateful_set(sim.api, f"old{number}", zones=[""], pod=on_a_port(5 if number else 0))
+    sim.new_image()
+    sim.run_until(lambda: len(sim.nodes) == 2 * size)
+    sim.run(30)
+    for number in range(size):
+        add_stateful_set(sim.api, f"new{number}", zones=[""], pod=on_a_port(5))
+    sim.run(30)
+    abort(sim)
+    sim.run(4 * HOUR)
+    assert (len(sim.evictions), len(sim.vms)) == (size, 2 * size)
+
+
 def test_a_replica_that_starts_slowly_on_another_node_keeps_no_spare(sim):
     moved_to_the_spare(sim, 2, is_full=False)
     sim.pod_start_seconds = lambda pod, machine: 240

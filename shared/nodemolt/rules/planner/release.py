@@ -123,10 +123,14 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
     else:
         return None
     short: list[Baseline] = []
+    room = Room(census.snapshot)
     if wait.kind is DrainWait.SCHEDULER and (proof := proof_of(victim, census)):
         short = list(without_room(proof, census))
     elif wait.kind is DrainWait.ROOM:
         short = [each for each in census.ledger.displaced if lacks_a_node(each, census)]
+        # Spares that drained together come back together, which must not pass for new room.
+        spares = census.listed(census.ledger.withdrawn)
+        room = Room(census.snapshot, returning=[each.node for each in spares if each.node])
     unplaced = [p for each in short for p in unready_successors(each, census) if not p.node]
     return StuckDrain(
         at=census.now,
@@ -135,7 +139,7 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
         times=victim.stuck.times + 1 if victim.stuck else 1,
         seconds=(census.now - victim.since).total_seconds(),
         held_by=fingerprints(sorted({*map(str, (*held_by, *short))})),
-        lacked_room=any(Room(census.snapshot).lacking_elsewhere(unplaced, node)),
+        lacked_room=any(room.lacking_elsewhere(unplaced, node)),
     )
 
 
