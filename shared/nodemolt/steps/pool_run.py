@@ -81,7 +81,6 @@ class PoolRun:
                     return pause
                 self._record.hold_finalizer()
                 plan, seen = self._decide()
-                was_up_to_date = self._record.rollout.status.get("phase") == PoolPhase.UP_TO_DATE
                 yield from self._act(plan, seen)
                 if plan.unwound:
                     return None
@@ -89,7 +88,7 @@ class PoolRun:
                     # A pool at rest follows no operation, and a dropped delete must be sent again.
                     if self._view.learns_of_deletes_end(plan.ledger):
                         continue
-                    return (yield from self._rest(plan, was_up_to_date))
+                    return (yield from self._rest(plan))
                 if plan.is_heavy:
                     return 0
                 self._faults = 0
@@ -282,12 +281,12 @@ class PoolRun:
             if left > _EDIT_LOOK and self._was_edited():
                 return
 
-    def _rest(self, plan: Plan, was_up_to_date: bool) -> Run:
+    def _rest(self, plan: Plan) -> Run:
         """Nothing is under way."""
         cluster, rollout = self._record.where["cluster"], self._record.rollout
         for name in plan.wake:
             yield Send(PoolStep(cluster, name))
-        if plan.outlook.phase is PoolPhase.UP_TO_DATE and not was_up_to_date:
+        if plan.outlook.phase is PoolPhase.UP_TO_DATE and not plan.census.snapshot.was_up_to_date:
             for other in list_rollouts(self._api):
                 if other.status.get("reason") in WAITS_FOR_POOL:
                     yield Send(PoolStep(cluster, other.name, retries=1))

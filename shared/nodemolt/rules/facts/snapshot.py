@@ -135,6 +135,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     policy: Policy
     ledger: Ledger
     current_image: str | None = None
+    was_up_to_date: bool = False
+    """The last status said so."""
     unwinding: bool = False
     """The NodeRollout is being deleted."""
     retry: str = ""

@@ -81,9 +81,12 @@ def is_replaced(census: Census) -> bool:
 
 
 def _may_lack_a_vm(census: Census) -> bool:
-    """The capacity may count VMs that are being deleted, so then only time shows one unlisted."""
+    """The capacity may count VMs that are being deleted, so then only time shows one unlisted.
+
+    A pool that was up to date does not wait for that, or each scale-in would look like a rollout.
+    """
     since, capacity = census.ledger.disagrees_since, census.pool.capacity
-    is_in_doubt = since is not None and census.now < since + READ_LAG
+    is_in_doubt = since and census.now < since + READ_LAG and not census.snapshot.was_up_to_date
     return (census.kind.staying if is_in_doubt else len(census.machines)) < capacity
 
 
