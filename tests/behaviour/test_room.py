@@ -158,7 +158,7 @@ def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_on_a_timer(sim):
     with_a_full_spare(sim, on_a_port())
     sim.run(8 * 3600)
     assert (names(sim.evictions), nodes_of(sim, "db")) == (["db-0"], [A])
-    assert "Each try takes pod default/db-0 down" in sim.message
+    assert "A drain would take pod default/db-0 down" in sim.message
 
     scale(sim, "queued", 0)
     sim.retry()

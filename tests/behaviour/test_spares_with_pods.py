@@ -263,6 +263,18 @@ def test_a_spare_whose_pod_came_back_goes_once_there_is_room(sim):
     assert (sim.vm_names(), nodes_of(sim, "db")) == ([A], [A])
 
 
+def test_room_that_is_taken_at_each_try_earns_only_one_more(sim):
+    moved_to_the_spare(sim, is_full=False)
+    abort(sim)
+    for _ in range(2):
+        sim.run_until(lambda: B in sim.cordoned() and sim.evictions[-1].at > sim.cordons[-1].at)
+        add_bare_pod(sim.api, "filler", pod=asking_for(6) | {"nodeName": A})
+        sim.run(5 * SWEEP)
+        sim.api.delete(PODS, "filler", "default")
+    sim.run(HOUR)
+    assert (nodes_of(sim, "db"), len(sim.evictions)) == ([B], 3)
+
+
 @pytest.mark.parametrize("size", [2, 3])
 def test_spares_that_come_back_together_are_not_taken_for_new_room(sim, size):
     sim.start(size, minReady="10m", maxSurge=size)

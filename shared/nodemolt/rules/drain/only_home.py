@@ -60,7 +60,9 @@ def found_no_other(node: Node, stuck: StuckDrain | None, snapshot: Snapshot) -> 
     """A spare's drain has shown it. Each try takes the workload down, so none is on a timer."""
     if stuck is None or stuck.waited_for is not DrainWait.ROOM or not node.ready:
         return None
-    if node_was_added(stuck, snapshot) or room_has_come(node, stuck, snapshot):
+    # The scheduler may pack the pods worse than `Room` does, so room earns only one more try.
+    has_room = stuck.times == 1 and room_has_come(node, stuck, snapshot)
+    if has_room or node_was_added(stuck, snapshot):
         return None
     if snapshot.now < stuck.at + PLACED_WITHIN:
         return stuck.cause
@@ -87,7 +89,7 @@ def would_be_down_again(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Ca
     change = "there is room" if stuck.lacked_room else "the pool gains a node"
     return Cause(
         stuck.cause.reason,
-        f"{stuck.cause.message} Each try takes pod {lone[0]} down, so the drain is tried again "
+        f"{stuck.cause.message} A drain would take pod {lone[0]} down, so one is tried "
         f"only when {change}, or with: nodemolt retry {snapshot.name}",
     )
 
