@@ -100,9 +100,8 @@ class Scheduler:
     def _fits(self, pod: Json, node: Json) -> bool:
         name, has = node["metadata"]["name"], node["status"].get("allocatable", {})
         cpus, ports = _cpus(pod), _host_ports(pod)
-        there = (
-            [e for e in self._store.pods_on(name) if not is_finished(e)] if cpus or ports else []
-        )
+        rivals = self._store.pods_on(name) if cpus or ports else ()
+        there = [each for each in rivals if not is_finished(each)]
         if any(ports & _host_ports(each) for each in there):
             self._refusals.add("node(s) didn't have free ports for the requested pod ports")
             return False
