@@ -2,6 +2,8 @@
 
 import pytest
 
+from nodemolt.cluster.api import ROLLOUTS
+from nodemolt.rules.facts.orders import ABORT
 from nodemolt_lab.simulation import Mishap, Trouble
 from tests.behaviour.bed import names, when
 from tests.behaviour.control_plane_bed import A, B, C, D, E, F, cluster
@@ -40,6 +42,43 @@ def test_it_goes_at_once_if_another_member_fails_meanwhile(sim, cluster):
     assert cluster.etcd.leader() not in (None, member)
     cluster.etcd.start(cluster.member(C))
     cluster.complete()
+
+
+def test_it_goes_while_all_still_vote_if_another_members_vm_is_deleted_meanwhile(sim, cluster):
+    member = until_the_first_delete(sim, cluster)
+    sim.model.delete(sim.pool, [sim.vm(C)])
+    sim.run_until(lambda: cluster.removals)
+    assert (names(cluster.removals), cluster.member(C).running) == ([A], True)
+    sim.run_until(lambda: len(sim.vms_gone) == 2)
+    assert cluster.etcd.leader() not in (None, member)
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_no_vm_is_deleted_while_another_members_is_about_to_stop(sim, cluster, size):
+    cluster.start(size, drain={"loadBalancerDelay": "2m"})
+    sim.model.delete_seconds = lambda vm: 600
+    cluster.new_image()
+    sim.run_until(lambda: sim.cordons)
+    sim.model.delete(sim.pool, [sim.vm(B)])
+    sim.run(240)
+    assert (cluster.member(B).running, sim.deletes, cluster.removals) == (True, [], [])
+    assert f"{B} is about to stop" in cluster.message()
+
+
+def test_a_spare_that_is_given_back_loses_its_member_before_its_vm(sim, cluster):
+    cluster.start(3, minReady="10m", joinTimeout="15m")
+    cluster.new_image()
+    sim.run_until(lambda: cluster.promotions)
+    sim.run(30)
+    sim.api.patch(ROLLOUTS, "control", {"metadata": {"annotations": {ABORT: "true"}}})
+    sim.run_until(lambda: sim.deletes)
+    assert (names(sim.deletes), cluster.member_names()) == ([D], [A, B, C])
+
+    cluster.etcd.kill(cluster.member(C))
+    sim.run_until(lambda: sim.vms_gone)
+    assert cluster.etcd.leader() is not None
+    cluster.etcd.start(cluster.member(C))
+    cluster.rests("Halted")
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,19 @@ def test_an_abort_beside_a_lone_member_lets_the_join_end_before_the_delete(sandb
     assert etcd.leader() is kubeadm.member_on(vms[0])
 
 
+@pytest.mark.long
+def test_a_spare_that_is_given_back_is_no_member_by_its_vms_delete(sandbox):
+    kubeadm, pool, etcd = prepare(sandbox, 3, minReady="10m")
+    vms, members, at_delete = pool.vms, member_ids(etcd), []
+    with sandbox.cloud() as model:
+        model.on_write.append(lambda write: write.removed and at_delete.append(member_ids(etcd)))
+    roll(sandbox, kubeadm)
+    sandbox.wait_for(lambda: sum(not e.get("isLearner") for e in etcd.listed()) == 4, "the voter")
+    sandbox.product.run("abort", pool.name, "--yes")
+    sandbox.wait_for(lambda: pool.phase == "Halted" and pool.vms == vms, "the spare to go")
+    assert at_delete == [members]
+
+
 def test_the_real_apiserver_shows_each_cause_that_stops_a_surge(sandbox):
     kubeadm, pool, _ = prepare(sandbox, 1, controlPlane={"etcd": {"manage": False}})
     kubeadm.add_image("ubuntu-2", "v1.34.8")

@@ -113,6 +113,12 @@ def loses_quorum(rest: Sequence[Member]) -> Cause | None:
     )
 
 
+def about_to_stop(members: Sequence[Member], census: Census) -> list[Member]:
+    """They may still answer, but a person or the cloud is taking their VMs."""
+    doomed = [m for uid, m in census.machines.items() if m.is_doomed and uid not in census.victims]
+    return [each for each in members if any(belongs_to(each, m, census.ledger) for m in doomed)]
+
+
 def _unfit(
     etcd: Etcd, members: Sequence[Member], leaving: Machine | None, census: Census
 ) -> Cause | None:
@@ -135,6 +141,12 @@ def _unfit(
             UNHEALTHY,
             f"The etcd member {down} {down.trouble}. No member is changed while another is down: "
             "mend it, or remove it with etcdctl.",
+        )
+    if doomed := about_to_stop(members, census):
+        return Cause(
+            UNHEALTHY,
+            f"The VM of the etcd member {some(doomed)} is about to stop, and no member is changed "
+            "meanwhile. If it does not come back, remove its member with etcdctl.",
         )
     staying = _staying(census, leaving, etcd)
     if bare := [node.name for node in staying if not any(runs_on(m, node) for m in members)]:

@@ -40,10 +40,12 @@ def _stays_until_it_stops(machine: Machine, etcd: Etcd, census: Census) -> bool:
     """Without its member an apiserver fails every heartbeat of the kubelets that are on it.
 
     They stay connected for as long as the VM runs, which can be minutes after its delete. So the
-    member goes only once it has stopped, if the others keep a quorum without it.
+    member goes only once it has stopped, if the others keep a quorum without it. A spare came after
+    the kubelets had connected, so its member goes first.
     """
     all_vote = all(each.is_healthy_voter for each in etcd.members)
-    return all_vote and len(etcd.members) > 2 and machine.uid in census.ledger.joined
+    has_served = machine.uid in census.ledger.joined and machine.uid not in census.ledger.withdrawn
+    return all_vote and len(etcd.members) > 2 and has_served
 
 
 def note_outgoing(census: Census) -> Ledger:
@@ -87,7 +89,8 @@ def remove_outgoing(census: Census) -> Write | None:
     etcd = health.managed_etcd(census) if census.ledger.outgoing else None
     if etcd is None or (member := _outgoing_member(etcd, note_outgoing(census))) is None:
         return None
-    is_due = member.is_leader or any(each.trouble for each in etcd.members)
+    is_frail = any(e.trouble for e in etcd.members) or health.about_to_stop(etcd.members, census)
+    is_due = member.is_leader or is_frail
     return _remove(member, etcd, census.machines.values()) if is_due else None
 
 
