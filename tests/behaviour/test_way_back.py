@@ -256,6 +256,17 @@ def test_a_disk_that_is_still_attached_keeps_no_vm_for_its_pod(sim):
     sim.complete(1)
 
 
+def test_the_image_is_not_blamed_while_a_pods_disk_is_slow_to_leave_its_old_node(sim):
+    sim.start(1, recoveryTimeout="4m")
+    add_stateful_set(sim.api, "db", zones=[""])
+    sim.run(30)
+    sim.cluster.timings.detach = 900
+    sim.pod_start_seconds = lambda pod, machine: 60
+    sim.new_image()
+    sim.complete(1)
+    assert all_ready(sim, "db")
+
+
 def test_a_wedged_disk_does_not_cost_another_workload_the_way_back(sim):
     sim.start(1, drain={"volumeTimeout": "2s"})
     spec = {"attacher": "csi", "nodeName": A, "source": {"persistentVolumeName": "wedged"}}

@@ -33,7 +33,7 @@ class MemoryCluster:
         timings: Timings | None = None,
         wait: Wait | None = None,
     ) -> None:
-        timings = timings or Timings()
+        self.timings = timings = timings or Timings()
         self._clock = clock
         self._wait = wait or self.run
         self._timers = Timers(clock, timings.controllers)

@@ -47,7 +47,7 @@ class PodBehaviour:
     """How long it takes to shut down. Its grace period cuts that short."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Timings:
     """In seconds."""
 

@@ -1,7 +1,7 @@
 """Pods and what surrounds them, read when a rule first asks and kept for that one decision."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
 
 from nodemolt.cluster import api as k8s
@@ -144,9 +144,20 @@ class ClusterWorkloads(OnDemand):
     def attachments(self, node: str) -> Sequence[str]:
         return [
             body["spec"]["source"].get("persistentVolumeName") or body["metadata"]["name"]
-            for body in items(self._api, k8s.ATTACHMENTS)
+            for body in self._attachments()
             if body["spec"]["nodeName"] == node  # An attach that is under way will finish.
         ]
+
+    def attached_since(self, volume: str) -> Mapping[str, datetime]:
+        return {
+            body["spec"]["nodeName"]: parse.time(body["metadata"]["creationTimestamp"])
+            for body in self._attachments()
+            if body["spec"]["source"].get("persistentVolumeName") == volume
+        }
+
+    @once
+    def _attachments(self) -> Sequence[Json]:
+        return list(items(self._api, k8s.ATTACHMENTS))
 
     @once
     def budgets(self, namespace: str) -> Sequence[Budget]:

@@ -68,6 +68,9 @@ class Workloads(Protocol):
     def attachments(self, node: str) -> Sequence[str]:
         """The names of the PersistentVolumes that are attached to it."""
 
+    def attached_since(self, volume: str) -> Mapping[str, datetime]:
+        """When each node that has this PersistentVolume began to attach it."""
+
     def budgets(self, namespace: str) -> Sequence[Budget]: ...
 
     def daemon_sets(self) -> Sequence[DaemonSet]: ...

@@ -11,7 +11,7 @@ from nodemolt.rules.drain.data import data_paths
 from nodemolt.rules.drain.only_home import live_pods, pods_owed
 from nodemolt.rules.drain.pace import CLOCKS_DIFFER
 from nodemolt.rules.drain.successors import pending
-from nodemolt.rules.drain.verdicts import Action, remaining
+from nodemolt.rules.drain.verdicts import Action, remaining, volumes_of
 from nodemolt.rules.facts.nodes import lost_node
 from nodemolt.rules.facts.pods import Owner, Pod, Workload
 from nodemolt.rules.ledger.attempt import HaltKind
@@ -222,13 +222,19 @@ def last_advance(baseline: Baseline, census: Census, *, taken_again: bool) -> da
 
 
 def is_sick_on_new_nodes(baseline: Baseline, census: Census) -> bool:
-    """A pod that waited for room, or that another drain has just moved, may only be starting."""
-    late = (
-        p for p in unready_successors(baseline, census) if p.starting_since <= _long_ago(census)
-    )
+    late = (pod for pod in unready_successors(baseline, census) if _has_had_time(pod, census))
     return any(
         pod.node in _new_nodes(census) and baseline.revision in ("", pod.revision)
         for pod in (*late, *_failed_successors(baseline, census))
+    )
+
+
+def _has_had_time(pod: Pod, census: Census) -> bool:
+    """A pod cannot start until it has a node, and another node has let go of its disks."""
+    workloads, long_ago = census.snapshot.workloads, _long_ago(census)
+    holders = (workloads.attached_since(each.name) for each in volumes_of(pod, workloads))
+    return pod.starting_since <= long_ago and all(
+        each.get(pod.node, census.now) <= long_ago for each in holders if each
     )
 
 
@@ -262,7 +268,7 @@ def _is_sick_on_old_nodes(baseline: Baseline, census: Census) -> bool:
         return False
     old = {m.name for m in census.machines.values() if m.instance.image == proven and m.is_healthy}
     sick = unready_successors(baseline, census)
-    return any(pod.node in old and pod.starting_since <= _long_ago(census) for pod in sick)
+    return any(pod.node in old and _has_had_time(pod, census) for pod in sick)
 
 
 def _long_ago(census: Census) -> datetime:
