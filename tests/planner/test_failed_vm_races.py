@@ -1,18 +1,22 @@
-"""A Failed VM with no Node may be running, or be started, while it is a victim."""
+"""A Failed VM may be running, or be started, while it is a spare or a victim."""
 
 import pytest
 
+from nodemolt.rules.cause import Cause
+from nodemolt.rules.facts.nodes import Taint
 from nodemolt.rules.facts.pool import Lifecycle, Power
+from nodemolt.rules.ledger.attempt import Halt
 from nodemolt.rules.ledger.intents import Accepted
 from nodemolt.rules.ledger.states import (
     Chosen,
     Deleting,
     Draining,
+    Failed,
     Leaving,
     Withdrawn,
 )
 from nodemolt.rules.writes import Delete
-from tests.planner.scene import LONG_AGO, ago, victim
+from tests.planner.scene import LONG_AGO, ago, spare, victim
 
 
 @pytest.mark.parametrize("is_sent", [False, True])
@@ -52,3 +56,26 @@ def test_a_failed_vm_whose_silent_node_is_deleted_is_not_taken_for_drained(scene
     scene.add("f", node=False, lifecycle=Lifecycle.FAILED, power=Power.ON)
     scene.remember(victim(Draining, "f", why=Leaving.FAILED, silent=True))
     assert scene.decide().ledger.victims == {}
+
+
+@pytest.mark.parametrize("is_tainted", [False, True])
+def test_a_failed_spare_stands_in_for_another_only_once_it_can_take_pods(scene, is_tainted):
+    scene.spec["maxSurge"] = 2
+    scene.node("a", ready=False)
+    for name in "fg":
+        scene.add(name, lifecycle=Lifecycle.FAILED)
+        scene.remember(new=spare(Failed, name))
+    if is_tainted:
+        scene.node("g", taints=(Taint("node.kubernetes.io/not-ready", "NoSchedule"),))
+    assert ("f" in scene.decide().ledger.victims) != is_tainted
+
+
+def test_a_failed_spare_gets_no_place_because_another_spare_has_a_victim(scene):
+    scene.spec["maxSurge"] = 2
+    scene.node("a", ready=False)
+    scene.node("b", ready=False)
+    scene.replacing(victim(Chosen, "a", why=Leaving.SURPLUS))
+    scene.add("f", lifecycle=Lifecycle.FAILED)
+    scene.remember(new=spare(Failed, "f"))
+    scene.attempt(halt=Halt(cause=Cause("InstanceFailed", "It failed.")))
+    assert "f" in scene.decide().ledger.spares

@@ -13,6 +13,7 @@ from nodemolt.rules.census.fitness import Basis, Fitness
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.census.staleness import Stale
 from nodemolt.rules.census.tier import Tier
+from nodemolt.rules.census.usable import start_up_taints
 from nodemolt.rules.drain.record import held_since
 from nodemolt.rules.facts.snapshot import Snapshot
 from nodemolt.rules.ledger.attempt import HaltKind
@@ -151,8 +152,12 @@ class Census:
     @cached_property
     def failed_but_serving(self) -> set[str]:
         """Spares that have failed us may carry pods all the same."""
-        failed = self.listed(self.failed_spares)
-        return {m.uid for m in failed if m.is_serving and self.fitness.can_take_pods(m)}
+        return {
+            each.uid
+            for each in self.listed(self.failed_spares)
+            if each.node and each.is_serving
+            if not start_up_taints(each.node, self.fitness.usual_taints)
+        }
 
     @cached_property
     def held(self) -> set[str]:

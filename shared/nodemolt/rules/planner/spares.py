@@ -120,7 +120,8 @@ def _judge(
     can_go = can_go and not needed_by_a_pod(machine, census.under(ledger))
     if can_go and census.under(ledger).may_take(machine) and not census.tier.must_keep(machine):
         return moves.choose(ledger, chosen(machine, Leaving.FAILED, census))
-    if can_go and census.is_stopping and len(ledger.spares) > ledger.surplus - len(ledger.victims):
+    unbound = (ledger.spares.keys() - ledger.bound.keys()) | {spare.uid}
+    if can_go and census.is_stopping and len(unbound) > ledger.surplus - len(ledger.victims):
         return moves.place(ledger, spare)  # It fills a place, and nothing better is coming.
     return ledger if had_failed else moves.with_spares(ledger, moves.spare_after(spare, FAIL))
 
