@@ -28,14 +28,19 @@ def test_a_machine_that_a_health_check_replaces_does_not_change_the_size(sim, wh
     ends_on(sim, image)
 
 
-@pytest.mark.parametrize("newcomer", ["added before", "added after", "another's refill"])
-def test_anothers_machine_is_kept_though_our_spare_went_unseen(sim, newcomer):
+def with_a_spare_and_no_host(sim):
     old = start(sim)
     image = sim.set_image(2)
     sim.run_until(lambda: ledger_in(sim.status).spares)
     [spare] = [vm for vm in sim.vms if vm.name not in old]
     sim.host.kill_all()
     sim.model.delete_seconds = lambda vm: 1
+    return image, spare
+
+
+@pytest.mark.parametrize("newcomer", ["added before", "added after", "another's refill"])
+def test_anothers_machine_is_kept_though_our_spare_went_unseen(sim, newcomer):
+    image, spare = with_a_spare_and_no_host(sim)
     if newcomer == "added before":
         sim.model.update(sim.pool, capacity=5)
     sim.model.delete(sim.pool, [spare])
@@ -66,12 +71,7 @@ def test_a_victim_replaced_unseen_after_its_delete_was_throttled_does_not_change
 
 
 def test_a_spare_replaced_unseen_while_another_scales_leaves_the_pool_larger(sim):
-    old = start(sim)
-    image = sim.set_image(2)
-    sim.run_until(lambda: ledger_in(sim.status).spares)
-    [spare] = [vm for vm in sim.vms if vm.name not in old]
-    sim.host.kill_all()
-    sim.model.delete_seconds = lambda vm: 1
+    image, spare = with_a_spare_and_no_host(sim)
     sim.model.update(sim.pool, capacity=5)
     sim.front.remediate(spare)
     ends_on(sim, image, 5)

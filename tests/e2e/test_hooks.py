@@ -1,0 +1,30 @@
+"""Hooks, as Jobs of the real controller."""
+
+import pytest
+
+from nodemolt.cluster.api import CRON_JOBS, JOBS, items
+from nodemolt_lab.kube.objects import HOOKS_NAMESPACE, suspended_cron_job
+
+pytestmark = pytest.mark.long
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_drained_vm_gets_its_hook_unless_another_is_deleting_it(sandbox, is_deleted):
+    hooks = [{"at": "afterDrain", "cronJob": "retire"}]
+    pool = sandbox.add_pool(size=1, spec={"hooks": hooks, "drain": {"loadBalancerDelay": "3s"}})
+    [old] = pool.vms
+    sandbox.start()
+    sandbox.api.create(CRON_JOBS, suspended_cron_job("retire"))
+    sandbox.may_end_unfinished = True
+    pool.set_image("ubuntu-2")
+    sandbox.wait_for(lambda: pool.nodes[old.node_name]["spec"].get("unschedulable"), "the cordon")
+    if is_deleted:
+        with sandbox.cloud() as model:
+            model.delete_seconds = lambda vm: 25
+            model.delete(pool.scale_set, [old])
+
+    def jobs():
+        return list(items(sandbox.api, JOBS, HOOKS_NAMESPACE))
+
+    sandbox.wait_for(lambda: jobs() or old not in pool.vms, "the hook, or the VM to go")
+    assert len(jobs()) == (not is_deleted)
