@@ -10,6 +10,7 @@ from nodemolt.steps.cloud_view import CloudView
 from nodemolt.steps.context import Context
 from nodemolt.steps.observe import observe
 from nodemolt_lab.clouds.compute.direct import DirectCompute
+from nodemolt_lab.kube.objects import HOSTNAME
 from tests.behaviour.bed import is_ready
 
 
@@ -52,11 +53,24 @@ def asking_for(cpus):
     return {"containers": [{"name": "main", "image": "main", "resources": requests}]}
 
 
-def on_a_port(cpus=0):
-    """Only the scheduler knows that no two such pods fit on one node."""
-    pod = asking_for(cpus)
+def on_a_port():
+    pod = asking_for(0)
     pod["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
     return pod
+
+
+def kept_apart(**term):
+    others = [{"key": "app", "operator": "Exists"}]
+    others.append({"key": "app", "operator": "NotIn", "values": ["agent", "proxy"]})
+    term |= {"topologyKey": HOSTNAME, "labelSelector": {"matchExpressions": others}}
+    rules = {"requiredDuringSchedulingIgnoredDuringExecution": [term]}
+    return asking_for(0) | {"affinity": {"podAntiAffinity": rules}}
+
+
+def secretly_apart(cpus=0):
+    """Only the scheduler knows that no two share a node, since it reads namespaces' labels."""
+    unshared = {"matchExpressions": [{"key": "shared", "operator": "DoesNotExist"}]}
+    return kept_apart(namespaceSelector=unshared) | asking_for(cpus)
 
 
 def limit_pods(sim, most):

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from nodemolt.cluster.api import PODS
+from nodemolt.cluster.api import NODES, PODS
 from nodemolt_lab.kube.kubeadm import TOLERATION
 from nodemolt_lab.memory import add_daemon_set, add_deployment, add_job_pod, add_stateful_set
-from tests.behaviour.bed import is_ready
-from tests.behaviour.control_plane_bed import D, cluster
-from tests.behaviour.serving import asking_for, nodes_of, on_a_port, scale
+from tests.behaviour.bed import is_ready, names
+from tests.behaviour.control_plane_bed import NEXT, A, D, cluster
+from tests.behaviour.serving import asking_for, nodes_of, scale, secretly_apart
 
 __all__ = ["cluster"]
 
@@ -47,8 +47,8 @@ def test_no_node_is_drained_while_another_pod_takes_the_room(sim, cluster, spare
     assert all(nodes_of(sim, name) != [""] for name in APPS)
 
 
-def test_a_pod_that_finds_no_port_gets_its_node_back(sim, cluster):
-    pod = fill(sim, cluster, member_pod(0) | on_a_port())
+def test_a_pod_that_finds_no_place_gets_its_node_back(sim, cluster):
+    pod = fill(sim, cluster, member_pod(0) | secretly_apart())
     add_deployment(sim.api, "queued", 1, pod=pod)
     sim.run(30)
     assert nodes_of(sim, "queued") == [""]
@@ -107,7 +107,7 @@ def test_room_for_a_lone_pod_and_its_neighbours_ends_the_block(sim, cluster):
 
 
 def test_a_pod_that_waited_for_a_worker_still_has_its_time_to_start_there(sim, cluster):
-    pod = member_pod(0) | on_a_port()
+    pod = member_pod(0) | secretly_apart()
     cluster.start(1, minReady="2m", joinTimeout="15m")
     add_stateful_set(sim.api, "db", zones=[""], pod=pod)
     sim.run(30)
@@ -120,3 +120,30 @@ def test_a_pod_that_waited_for_a_worker_still_has_its_time_to_start_there(sim, c
     sim.add_pool("workers", 1, managed=False)
     sim.run_until(lambda: sim.deletes)
     assert is_ready(sim.pods("db")[0])
+
+
+def beside_a_slow_worker(sim, cluster, seconds, replicas=1):
+    cluster.start(1)
+    add_deployment(sim.api, "web", replicas, pod=member_pod(0), strategy={"type": "Recreate"})
+    sim.run(30)
+    [worker] = (vm.node_name for vm in sim.add_pool("workers", 1, managed=False).live)
+    sim.pod_start_seconds = lambda pod, machine: seconds if pod["spec"]["nodeName"] == worker else 1
+    return worker
+
+
+@pytest.mark.parametrize("seconds", [480, 1800])
+def test_a_members_vm_stays_while_its_pod_starts_slowly_on_a_worker(sim, cluster, seconds):
+    worker = beside_a_slow_worker(sim, cluster, seconds)
+    cluster.new_image()
+    sim.run_until(lambda: A in names(sim.deletes), within=3 * 3600)
+    assert (nodes_of(sim, "web"), is_ready(sim.pods("web")[0])) == ([worker], True)
+    cluster.rests("UpToDate")
+
+
+def test_a_pod_on_a_worker_that_is_too_new_does_not_stop_the_rollout_that_cures_it(sim, cluster):
+    worker = beside_a_slow_worker(sim, cluster, 99 * 3600, replicas=2)
+    status = {"nodeInfo": {"kubeletVersion": NEXT}}
+    sim.api.patch(NODES, worker, {"status": status}, subresource="status")
+    cluster.new_image()
+    cluster.rests("UpToDate")
+    assert [pod["spec"]["nodeName"] for pod in sim.pods("web") if not is_ready(pod)] == [worker]

@@ -4,8 +4,17 @@ import pytest
 
 from nodemolt.cluster.api import PODS
 from nodemolt_lab.memory import add_bare_pod, add_deployment, add_job_pod, add_stateful_set
-from tests.behaviour.bed import SWEEP, A, B, C, names
-from tests.behaviour.serving import asking_for, limit_pods, nodes_of, on_a_port, plan_of, scale
+from tests.behaviour.bed import SWEEP, A, B, C, is_ready, names
+from tests.behaviour.serving import (
+    asking_for,
+    kept_apart,
+    limit_pods,
+    nodes_of,
+    on_a_port,
+    plan_of,
+    scale,
+    secretly_apart,
+)
 
 
 def full_of(sim, queued, **pod):
@@ -109,10 +118,14 @@ def with_a_full_spare(sim, pod=None, **policy):
     sim.new_image()
 
 
-@pytest.mark.parametrize(("cpus", "most_pods"), [(5, 9), (0, 1)], ids=["cpu", "pods"])
-def test_a_lone_pod_that_fits_nowhere_is_not_evicted(sim, cpus, most_pods):
+@pytest.mark.parametrize(
+    ("pod", "most_pods"),
+    [(asking_for(5), 9), (asking_for(0), 1), (on_a_port(), 9), (kept_apart(), 9)],
+    ids=["cpu", "pods", "port", "anti-affinity"],
+)
+def test_a_lone_pod_that_fits_nowhere_is_not_evicted(sim, pod, most_pods):
     limit_pods(sim, most_pods)
-    with_a_full_spare(sim, asking_for(cpus))
+    with_a_full_spare(sim, pod)
     assert "Pod default/db-0 has no room on another node" in sim.comes_to_rest("Blocked")
     assert "default/db-0 has no room" in plan_of(sim)[A].blockers[0].message
     sim.run(8 * 3600)
@@ -120,6 +133,28 @@ def test_a_lone_pod_that_fits_nowhere_is_not_evicted(sim, cpus, most_pods):
 
     scale(sim, "queued", 0)
     sim.complete(1)
+
+
+@pytest.mark.parametrize("pod", [on_a_port(), kept_apart()], ids=["port", "anti-affinity"])
+def test_a_pending_pod_that_clashes_with_a_replica_could_take_its_way_back(sim, pod):
+    sim.start(2, maxSurge=1)
+    add_stateful_set(sim.api, "db", zones=["", ""], pod=pod)
+    sim.run(30)
+    add_deployment(sim.api, "queued", 2, pod=pod)
+    sim.new_image()
+    assert "would take its place" in sim.comes_to_rest("Blocked")
+    assert not sim.evictions
+
+
+@pytest.mark.parametrize("pod", [on_a_port(), kept_apart()], ids=["port", "anti-affinity"])
+@pytest.mark.parametrize(("surge", "unavailable"), [(1, 0), (2, 0), (1, 1)])
+def test_a_workload_with_one_pod_on_each_node_rolls(sim, pod, surge, unavailable):
+    sim.start(3, maxSurge=surge, maxUnavailable=unavailable)
+    add_deployment(sim.api, "web", 3, pod=pod)
+    sim.run(30)
+    sim.new_image()
+    sim.complete(3)
+    assert sum(map(is_ready, sim.pods("web"))) == 3
 
 
 def test_a_lone_pod_gets_another_spare_if_the_surge_allows_one(sim):
@@ -155,7 +190,7 @@ def test_two_nodes_do_not_count_the_same_room_for_their_lone_pods(sim):
 
 
 def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_on_a_timer(sim):
-    with_a_full_spare(sim, on_a_port())
+    with_a_full_spare(sim, secretly_apart())
     sim.run(8 * 3600)
     assert (names(sim.evictions), nodes_of(sim, "db")) == (["db-0"], [A])
     assert "A drain would take pod default/db-0 down" in sim.message
@@ -167,11 +202,11 @@ def test_a_lone_pod_that_found_no_node_is_not_taken_down_again_on_a_timer(sim):
 
 def test_another_nodes_lack_of_cpu_is_not_taken_for_the_cause_that_has_passed(sim):
     sim.start(1)
-    add_stateful_set(sim.api, "db", zones=[""], pod=on_a_port(5))
+    add_stateful_set(sim.api, "db", zones=[""], pod=secretly_apart(5))
     sim.run(30)
     sim.add_pool("other", 1, managed=False)
     add_bare_pod(sim.api, "filler", pod=asking_for(7) | {"nodeName": "other000000"})
-    add_deployment(sim.api, "queued", 1, pod=on_a_port(2))
+    add_deployment(sim.api, "queued", 1, pod=secretly_apart(2))
     sim.new_image()
     sim.run(8 * 3600)
     assert (names(sim.evictions), "Insufficient cpu" in sim.message) == (["db-0"], True)
@@ -233,12 +268,12 @@ def test_an_obsolete_spare_that_is_full_stands_in_for_no_old_node(sim, surge, he
     assert ("" in nodes_of(sim, "web"), len(sim.surges) > 1) == (False, surge > 1)
 
 
-def test_an_obsolete_spare_whose_pod_found_no_port_stands_in_for_no_old_node(sim):
+def test_an_obsolete_spare_whose_pod_found_no_place_stands_in_for_no_old_node(sim):
     sim.start(1, minReady="10m")
-    add_stateful_set(sim.api, "db", zones=[""], pod=on_a_port())
+    add_stateful_set(sim.api, "db", zones=[""], pod=secretly_apart())
     sim.new_image()
     sim.run_until(lambda: B in sim.nodes)
-    add_stateful_set(sim.api, "kv", zones=[""], pod=on_a_port())
+    add_stateful_set(sim.api, "kv", zones=[""], pod=secretly_apart())
     sim.run(60)
     sim.set_image(3)
     sim.run(3600)

@@ -12,7 +12,15 @@ from nodemolt_lab.memory import (
 )
 from nodemolt_lab.simulation import Flaw
 from tests.behaviour.bed import SWEEP, A, B, C, is_ready, labels, names
-from tests.behaviour.serving import asking_for, limit_pods, nodes_of, on_a_port, scale
+from tests.behaviour.serving import (
+    asking_for,
+    kept_apart,
+    limit_pods,
+    nodes_of,
+    on_a_port,
+    scale,
+    secretly_apart,
+)
 from tests.behaviour.test_unwell_workloads import has_crashed
 
 HOUR = 3600
@@ -113,14 +121,14 @@ def test_a_pod_that_the_image_makes_sick_keeps_no_spare(sim, on_failure):
     assert (sim.vm_names(), names(sim.uncordons)) == ([A], [A])
 
 
-def with_no_port_elsewhere(sim, size=1, **policy):
+def with_no_place_elsewhere(sim, size=1, **policy):
     sim.start(size, minReady="10m", maxSurge=size, **policy)
     add_daemon_set(sim.api, "agent")
-    add_deployment(sim.api, "filler", size, pod=on_a_port())
+    add_deployment(sim.api, "filler", size, pod=secretly_apart())
     sim.new_image()
     sim.run_until(lambda: len(sim.nodes) == 2 * size)
     sim.run(30)
-    add_stateful_set(sim.api, "db", zones=[""], pod=on_a_port())
+    add_stateful_set(sim.api, "db", zones=[""], pod=secretly_apart())
     sim.run(30)
 
 
@@ -153,7 +161,7 @@ def delete_the_rollout(sim):
     "end", [abort, fail_the_spare, abort_in_a_restart, abort_and_retry, delete_the_rollout]
 )
 def test_a_spare_is_soon_given_back_to_a_workload_that_found_no_node_and_is_then_left(sim, end):
-    with_no_port_elsewhere(sim, failureLimit=1)
+    with_no_place_elsewhere(sim, failureLimit=1)
     end(sim)
     sim.run(5 * HOUR)
     assert (names(sim.evictions), names(sim.uncordons)) == (["db-0"], [B])
@@ -171,7 +179,7 @@ def test_a_spare_is_soon_given_back_to_a_workload_that_found_no_node_and_is_then
 
 
 def test_a_failed_spare_goes_once_a_higher_surge_brings_its_pod_a_node(sim):
-    with_no_port_elsewhere(sim)
+    with_no_place_elsewhere(sim)
     fail_the_spare(sim)
     assert "A higher maxSurge" in sim.comes_to_rest("Blocked")
     sim.edit_rollout({"maxSurge": 2})
@@ -180,7 +188,7 @@ def test_a_failed_spare_goes_once_a_higher_surge_brings_its_pod_a_node(sim):
 
 
 def test_a_failed_spare_goes_once_its_pod_is_no_longer_wanted(sim):
-    with_no_port_elsewhere(sim)
+    with_no_place_elsewhere(sim)
     fail_the_spare(sim)
     sim.comes_to_rest("Blocked")
     sim.api.patch(STATEFUL_SETS, "db", {"spec": {"replicas": 0}}, "default")
@@ -188,14 +196,14 @@ def test_a_failed_spare_goes_once_its_pod_is_no_longer_wanted(sim):
 
 
 def test_a_failed_spare_goes_if_the_pod_that_came_back_cannot_start_there(sim):
-    with_no_port_elsewhere(sim, failureLimit=1)
+    with_no_place_elsewhere(sim, failureLimit=1)
     fail_the_spare(sim, ("agent", "db"))
     sim.run(2 * HOUR)
     assert (names(sim.uncordons), sim.vm_names()) == ([B], [A])
 
 
 def test_a_pod_that_starts_slowly_keeps_the_spare_that_it_came_back_to(sim):
-    with_no_port_elsewhere(sim)
+    with_no_place_elsewhere(sim)
     sim.pod_start_seconds = lambda pod, machine: 480
     abort(sim)
     sim.run(HOUR)
@@ -203,7 +211,7 @@ def test_a_pod_that_starts_slowly_keeps_the_spare_that_it_came_back_to(sim):
 
 
 def test_one_pod_keeps_one_spare(sim):
-    with_no_port_elsewhere(sim, 2)
+    with_no_place_elsewhere(sim, 2)
     abort(sim)
     sim.run(HOUR)
     assert (len(sim.vms), len(sim.evictions), is_ready(sim.pods("db")[0])) == (3, 1, True)
@@ -212,7 +220,7 @@ def test_one_pod_keeps_one_spare(sim):
 def test_a_sick_replica_on_another_node_does_not_stand_for_the_one_on_the_spare(sim):
     sim.pod_start_seconds = lambda pod, machine: HOUR * 99 if pod["spec"]["nodeName"] == A else 1
     sim.start(1, minReady="10m")
-    add_replica_set(sim.api, "db", 2, pod=on_a_port())
+    add_replica_set(sim.api, "db", 2, pod=secretly_apart())
     sim.new_image()
     sim.run_until(lambda: any(map(is_ready, sim.pods("db"))))
     abort(sim)
@@ -220,11 +228,20 @@ def test_a_sick_replica_on_another_node_does_not_stand_for_the_one_on_the_spare(
     assert any(map(is_ready, sim.pods("db")))
 
 
-@pytest.mark.parametrize(("lacking", "evictions"), [("cpu", 0), ("pods", 0), ("port", 1)])
-def test_a_replica_that_came_after_the_spare_keeps_it_too(sim, lacking, evictions):
-    limit_pods(sim, 1 if lacking == "pods" else 9)
+@pytest.mark.parametrize(
+    ("pod", "most_pods", "evictions"),
+    [
+        (asking_for(5), 9, 0),
+        (asking_for(0), 1, 0),
+        (on_a_port(), 9, 0),
+        (kept_apart(), 9, 0),
+        (secretly_apart(), 9, 1),
+    ],
+    ids=["cpu", "pods", "port", "anti-affinity", "unforeseen"],
+)
+def test_a_replica_that_came_after_the_spare_keeps_it_too(sim, pod, most_pods, evictions):
+    limit_pods(sim, most_pods)
     sim.start(1, minReady="10m")
-    pod = {"cpu": asking_for(5), "pods": asking_for(0), "port": on_a_port()}[lacking]
     add_deployment(sim.api, "web", 1, pod=pod)
     sim.new_image()
     sim.run_until(lambda: B in sim.nodes)
@@ -241,9 +258,9 @@ def test_a_replica_that_came_after_the_spare_keeps_it_too(sim, lacking, eviction
     sim.settle()
 
 
-def test_a_replica_that_we_moved_gets_its_spare_back_if_it_finds_no_port(sim):
-    moved_to_the_spare(sim, 2, on_a_port(), is_full=False)
-    add_deployment(sim.api, "queued", 1, pod=on_a_port())
+def test_a_replica_that_we_moved_gets_its_spare_back_if_it_finds_no_place(sim):
+    moved_to_the_spare(sim, 2, secretly_apart(), is_full=False)
+    add_deployment(sim.api, "queued", 1, pod=secretly_apart())
     abort(sim)
     sim.run(5 * HOUR)
     assert (nodes_of(sim, "db"), len(sim.evictions)) == (["other000000", B], 2)
@@ -279,12 +296,14 @@ def test_room_that_is_taken_at_each_try_earns_only_one_more(sim):
 def test_spares_that_come_back_together_are_not_taken_for_new_room(sim, size):
     sim.start(size, minReady="10m", maxSurge=size)
     for number in range(size):
-        add_stateful_set(sim.api, f"old{number}", zones=[""], pod=on_a_port(5 if number else 0))
+        add_stateful_set(
+            sim.api, f"old{number}", zones=[""], pod=secretly_apart(5 if number else 0)
+        )
     sim.new_image()
     sim.run_until(lambda: len(sim.nodes) == 2 * size)
     sim.run(30)
     for number in range(size):
-        add_stateful_set(sim.api, f"new{number}", zones=[""], pod=on_a_port(5))
+        add_stateful_set(sim.api, f"new{number}", zones=[""], pod=secretly_apart(5))
     sim.run(30)
     abort(sim)
     sim.run(4 * HOUR)

@@ -5,6 +5,7 @@ import pytest
 from nodemolt.cluster.api import DEPLOYMENTS, NODES, PODS, ROLLOUTS
 from nodemolt.rules.facts.orders import ABORT
 from nodemolt_lab.kube.objects import is_ready, node_of
+from tests.behaviour.serving import kept_apart, on_a_port, secretly_apart
 from tests.e2e.apps import asking_for
 from tests.e2e.evidence import message_for, removals, wait_until_rolled
 
@@ -26,14 +27,11 @@ def test_a_pod_stays_while_pending_ones_would_take_its_way_back(sandbox):
     wait_until_rolled(sandbox, pool)
 
 
-@pytest.mark.parametrize("lacking", ["cpu", "port"])
+@pytest.mark.parametrize("lacking", ["cpu", "unforeseen"])
 def test_an_aborted_pool_keeps_the_spare_that_has_a_workloads_only_room(sandbox, lacking):
-    """nodemolt foresees a lack of CPU. Only the scheduler shows that a port is taken."""
     pool = sandbox.add_pool(size=1, spec={"minReady": "10m"})
     [old], workloads = pool.nodes, sandbox.workloads
-    needs = asking_for("5" if lacking == "cpu" else "1")
-    if lacking == "port":
-        needs["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    needs = asking_for("5") if lacking == "cpu" else secretly_apart()
     workloads.deployment("filler", 1, spec=needs)
     sandbox.start()
     pool.set_image("ubuntu-2")
@@ -49,23 +47,33 @@ def test_an_aborted_pool_keeps_the_spare_that_has_a_workloads_only_room(sandbox,
 
     sandbox.wait_for(is_kept, "the spare to be kept", seconds=240)
     assert "Pod default/db-0" in pool.status["message"]
-    assert len(removals(sandbox)) == (lacking == "port")
+    assert len(removals(sandbox)) == (lacking == "unforeseen")
 
     sandbox.api.patch(DEPLOYMENTS, "filler", {"spec": {"replicas": 0}}, "default")
     sandbox.wait_for(lambda: not workloads.pods("filler"), "the filler to stop")
-    if lacking == "port":
+    if lacking == "unforeseen":
         sandbox.control_plane.kubectl("cordon", spare)
         sandbox.api.delete(PODS, "db-0", "default")
     sandbox.wait_for(lambda: len(pool.vms) == 1 and pool.phase != "Rolling", "the pool's size")
 
 
-def test_a_lone_pod_with_no_room_stays_until_another_spare_has_some(sandbox):
+def with_a_sidecar():
+    [sidecar] = asking_for("4")["containers"]
+    return asking_for("1") | {
+        "initContainers": [sidecar | {"name": "mesh", "restartPolicy": "Always"}]
+    }
+
+
+@pytest.mark.parametrize(
+    "needs", [with_a_sidecar(), on_a_port(), kept_apart()], ids=["cpu", "port", "anti-affinity"]
+)
+def test_a_lone_pod_with_no_room_stays_until_another_spare_has_some(sandbox, needs):
     pool, workloads = (
         sandbox.add_pool(size=1, spec={"maxSurge": 1, "minReady": "3s"}),
         sandbox.workloads,
     )
-    workloads.stateful_set("db", 1, spec=asking_for("5"))
-    workloads.deployment("queued", 0, spec=asking_for("5"))
+    workloads.stateful_set("db", 1, spec=needs)
+    workloads.deployment("queued", 0, spec=needs)
     sandbox.start()
     sandbox.api.patch(DEPLOYMENTS, "queued", {"spec": {"replicas": 1}}, "default")
     pool.set_image("ubuntu-2")
@@ -84,11 +92,9 @@ def test_a_lone_pod_with_no_room_stays_until_another_spare_has_some(sandbox):
     wait_until_rolled(sandbox, pool)
 
 
-def test_a_replica_whose_port_is_taken_everywhere_else_gets_its_spare_back(sandbox):
+def test_a_replica_that_finds_no_other_node_gets_its_spare_back(sandbox):
     pool, workloads = sandbox.add_pool(size=1, spec={"minReady": "10m"}), sandbox.workloads
-    needs = asking_for("1")
-    needs["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
-    workloads.deployment("web", 1, spec=needs)
+    workloads.deployment("web", 1, spec=secretly_apart())
     sandbox.start()
     pool.set_image("ubuntu-2")
     sandbox.wait_for(lambda: len(pool.nodes) == 2, "the spare")
@@ -129,3 +135,33 @@ def test_a_lone_pod_stays_while_the_spare_is_at_its_pod_limit(sandbox):
 
     limit_pods(110)
     wait_until_rolled(sandbox, pool)
+
+
+def test_a_spare_whose_pod_came_back_goes_once_there_is_room(sandbox):
+    pool = sandbox.add_pool(size=1, spec={"minReady": "10m", "drain": {"loadBalancerDelay": "10s"}})
+    [old], workloads = pool.nodes, sandbox.workloads
+    workloads.deployment("filler", 1, spec=asking_for("5") | {"nodeName": old})
+    sandbox.start()
+    pool.set_image("ubuntu-2")
+    [spare] = sandbox.wait_for(lambda: pool.nodes.keys() - {old}, "the spare")
+    workloads.stateful_set("db", 1, spec=asking_for("5"))
+
+    def fill(replicas):
+        sandbox.api.patch(DEPLOYMENTS, "filler", {"spec": {"replicas": replicas}}, "default")
+        sandbox.wait_for(lambda: len(workloads.pods("filler")) == replicas, "the filler")
+
+    fill(0)
+    sandbox.api.patch(ROLLOUTS, pool.name, {"metadata": {"annotations": {ABORT: "true"}}})
+    pool.edit({"minReady": "0s"})
+    sandbox.wait_for(lambda: pool.nodes[spare]["spec"].get("unschedulable"), "the cordon")
+    fill(1)
+    sandbox.wait_for(lambda: "came back" in pool.status["message"], "the pod's return", seconds=240)
+    assert [node_of(pod) for pod in workloads.pods("db")] == [spare]
+
+    fill(0)
+    sandbox.wait_for(
+        lambda: pool.nodes.keys() == {old} and pool.phase != "Rolling",
+        "the pool's size",
+        seconds=240,
+    )
+    assert len(removals(sandbox)) == 2

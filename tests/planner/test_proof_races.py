@@ -24,6 +24,7 @@ from nodemolt.rules.record import replace
 from nodemolt.rules.writes import Delete
 from tests.planner.control_plane import make_control_plane
 from tests.planner.scene import LONG_AGO, ago, spare, victim
+from tests.rules import builders
 
 WEB = Baseline(
     namespace="shop",
@@ -193,11 +194,18 @@ def test_a_control_plane_waits_for_no_replica_that_sick_workers_had_left_pending
     assert (scene.decide().write is None) == is_kept
 
 
-@pytest.mark.parametrize(("age", "is_kept"), [(290, True), (310, False)])
-def test_a_control_plane_gives_a_pod_on_a_worker_one_start(scene, age, is_kept):
+@pytest.mark.parametrize(
+    ("age", "kubelet", "is_kept"),
+    [(290, "v1.99.0", True), (310, "v1.99.0", False), (310, "v1.30.0", True)],
+)
+def test_a_control_plane_gives_a_pod_only_one_start_on_a_worker_that_is_too_new(
+    scene, age, kubelet, is_kept
+):
     scene.cordon("a", Phase.EMPTY)
     proof = Recovering(since=ago(age), workloads=(replace(WEB, newest=ago(400)),))
     scene.replacing(victim(Drained), proof)
     make_control_plane(scene)
+    worker = builders.node(name="worker", uid="worker", kubelet_version=kubelet)
+    scene.all_nodes = lambda: [*scene.nodes.values(), worker]
     scene.pod("worker", ready=False, created=ago(age))
     assert (scene.decide().write is None) == is_kept

@@ -92,7 +92,8 @@ class Scheduler:
             if "NoSchedule" not in effects and "NoExecute" not in effects:
                 tiers[len(effects), siblings.get(node["metadata"]["name"], 0)].append(node)
         for tier in sorted(tiers):
-            if loads := self._loads([node for node in tiers[tier] if self._fits(pod, node)]):
+            names: list[str] = [e["metadata"]["name"] for e in tiers[tier] if self._fits(pod, e)]
+            if loads := {name: self._load[name] for name in names}:
                 least = min(loads.values())
                 return self._random.choice([name for name, load in loads.items() if load == least])
         return None
@@ -100,7 +101,7 @@ class Scheduler:
     def _fits(self, pod: Json, node: Json) -> bool:
         name, has = node["metadata"]["name"], node["status"].get("allocatable", {})
         cpus, ports = _cpus(pod), _host_ports(pod)
-        rivals = self._store.pods_on(name) if cpus or ports else ()
+        rivals = self._store.pods_on(name) if cpus or ports or _repulsions(pod) else ()
         there = [each for each in rivals if not is_finished(each)]
         if any(ports & _host_ports(each) for each in there):
             self._refusals.add("node(s) didn't have free ports for the requested pod ports")
@@ -110,6 +111,9 @@ class Scheduler:
             return False
         if cpus and sum(map(_cpus, there)) + cpus > int(has.get("cpu", 0)):
             self._refusals.add("Insufficient cpu")
+            return False
+        if any(_repels(pod, each) for each in there):
+            self._refusals.add("node(s) didn't match pod anti-affinity rules")
             return False
         for spread in pod["spec"].get("topologySpreadConstraints", ()):
             if spread["whenUnsatisfiable"] == "DoNotSchedule" and self._skews(pod, node, spread):
@@ -136,13 +140,20 @@ class Scheduler:
         nodes = [self._store.get(NODES, name)] if name else self._store.all(NODES)
         return [node for node in nodes if node and wants_node(spec, node)]
 
-    def _loads(self, nodes: list[Json]) -> dict[str, int]:
-        return {name: self._load[name] for name in (node["metadata"]["name"] for node in nodes)}
-
 
 def _host_ports(pod: Json) -> set[int]:
     ports = (port for each in pod["spec"]["containers"] for port in each.get("ports", ()))
     return {port["hostPort"] for port in ports if "hostPort" in port}
+
+
+def _repulsions(pod: Json) -> list[Json]:
+    rules = pod["spec"].get("affinity", {}).get("podAntiAffinity", {})
+    return list(rules.get("requiredDuringSchedulingIgnoredDuringExecution", ()))
+
+
+def _repels(pod: Json, other: Json) -> bool:
+    """Only the new pod's own terms are modelled, each as if over hosts and every namespace."""
+    return any(selects(term["labelSelector"], labels_of(other)) for term in _repulsions(pod))
 
 
 def _cpus(pod: Json) -> int:

@@ -4,10 +4,10 @@ import ipaddress
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from itertools import groupby
 from typing import Any, TypedDict
 
+from nodemolt.cluster import demands
 from nodemolt.plain_json import Json
 from nodemolt.rules.facts.annotations import record_in
 from nodemolt.rules.facts.nodes import ZONE_LABELS, Node, Taint
@@ -23,7 +23,6 @@ from nodemolt.rules.facts.pods import (
     Toleration,
     Volume,
 )
-from nodemolt.rules.facts.quantities import quantity
 from nodemolt.rules.facts.selectors import Affinity, Requirement, Selector
 
 _NOTHING: Json = {}
@@ -166,7 +165,9 @@ def pod(body: Json, placement: Placement | None = None) -> Pod:
         ephemeral_claims=tuple(f"{name}-{each['name']}" for each in volumes if "ephemeral" in each),
         host_paths=tuple(_writable_host_paths(spec)) if volumes else (),
         disks=tuple(each["name"] for each in volumes if each.keys() & _DISKS),
-        requests=_requests(spec),
+        requests=demands.requests(spec),
+        host_ports=demands.host_ports(spec),
+        anti_affinity=demands.anti_affinity(spec, metadata["namespace"]),
         priority=spec.get("priority", 0),
         preempts=spec.get("preemptionPolicy") != "Never",
         has_usual_scheduler=spec.get("schedulerName", _SCHEDULER) == _SCHEDULER,
@@ -190,15 +191,6 @@ def _crashes(status: Json) -> Iterator[datetime]:
 
 def _handover(metadata: Json) -> Handover | None:
     return record_in((metadata.get("annotations") or _NOTHING).get(HANDED_OVER), Handover)
-
-
-def _requests(spec: Json) -> dict[str, Decimal]:
-    """Init containers and overhead are left out, so the scheduler asks for no less than this."""
-    total: dict[str, Decimal] = {}
-    for each in spec.get("containers") or ():
-        for resource, amount in _dig(each, "resources", "requests").items():
-            total[resource] = total.get(resource, 0) + quantity(amount)
-    return total
 
 
 def _why_unschedulable(status: Json) -> str:

@@ -20,8 +20,8 @@ class Tier(Protocol):
         """The most machines that one write may add or remove."""
 
     @property
-    def spares_for_blocked_nodes(self) -> int:
-        """How many spares are kept while every stale node is blocked."""
+    def keeps_a_spare_if_blocked(self) -> bool:
+        """Whether one spare is kept while every stale node is blocked."""
 
     @property
     def can_take_back_delete(self) -> bool:

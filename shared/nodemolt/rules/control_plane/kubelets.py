@@ -71,6 +71,13 @@ def skew_already_shown(census: Census) -> Cause | None:
     return next(filter(None, skews), None)
 
 
+def is_too_new(name: str, census: Census) -> bool:
+    """That node's kubelet is on a newer minor than an apiserver."""
+    node = next((each for each in census.snapshot.workloads.all_nodes() if each.name == name), None)
+    kubelet = parse_version(node.kubelet_version) if node else None
+    return kubelet is not None and any(kubelet.minor > e.minor for e in apiserver_versions(census))
+
+
 def is_kubelet_unknown(census: Census) -> bool:
     """Only a new Node can show whether the image fits the apiservers, and there is none yet."""
     if census.pool.image == census.snapshot.current_image or any(new_kubelets(census)):

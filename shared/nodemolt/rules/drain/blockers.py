@@ -15,9 +15,9 @@ from nodemolt.rules.drain.data import (
     says_discard,
 )
 from nodemolt.rules.drain.only_home import (
+    earns_another_try,
     found_no_other,
     node_was_added,
-    room_has_come,
     would_be_down_again,
 )
 from nodemolt.rules.drain.pace import needs_handover, pacer_of, why_it_would_not_return
@@ -71,7 +71,7 @@ def blocker(
     if policy.on_timeout == "wait" and (held_back := _held_back(left, snapshot)):
         return held_back
     if stuck.waited_for is DrainWait.SCHEDULER:
-        if stuck.times == 1 and room_has_come(node, stuck, snapshot):
+        if earns_another_try(node, stuck, snapshot):
             return None
         return would_be_down_again(node, stuck, snapshot) or _still_no_room(stuck, snapshot)
     # A drain that a hidden blocker stopped is tried again after as long as it was stuck.

@@ -60,9 +60,7 @@ def found_no_other(node: Node, stuck: StuckDrain | None, snapshot: Snapshot) -> 
     """A spare's drain has shown it. Each try takes the workload down, so none is on a timer."""
     if stuck is None or stuck.waited_for is not DrainWait.ROOM or not node.ready:
         return None
-    # The scheduler may pack the pods worse than `Room` does, so room earns only one more try.
-    has_room = stuck.times == 1 and room_has_come(node, stuck, snapshot)
-    if has_room or node_was_added(stuck, snapshot):
+    if earns_another_try(node, stuck, snapshot) or node_was_added(stuck, snapshot):
         return None
     if snapshot.now < stuck.at + PLACED_WITHIN:
         return stuck.cause
@@ -84,7 +82,7 @@ def would_be_down_again(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Ca
         if stuck.was_held_by(pod.workload) and is_lone(pod, workloads)
         if not needs_handover(pod, snapshot.policy.drain, workloads)
     ]
-    if not lone or node_was_added(stuck, snapshot) or room_has_come(node, stuck, snapshot):
+    if not lone or node_was_added(stuck, snapshot) or _room_has_come(node, stuck, snapshot):
         return None
     change = "there is room" if stuck.lacked_room else "the pool gains a node"
     return Cause(
@@ -94,7 +92,12 @@ def would_be_down_again(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> Ca
     )
 
 
-def room_has_come(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> bool:
+def earns_another_try(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> bool:
+    """The scheduler may pack the pods worse than `Room` does, so room earns only one."""
+    return stuck.times == 1 and _room_has_come(node, stuck, snapshot)
+
+
+def _room_has_come(node: Node, stuck: StuckDrain, snapshot: Snapshot) -> bool:
     """`Room` showed the lack, and shows none now that the evicted pod has had time to return."""
     if not stuck.lacked_room or snapshot.now < stuck.at + PLACED_WITHIN:
         return False

@@ -21,7 +21,7 @@ _NO_ROOM = ("Insufficient", "Too many pods")
 
 @dataclass(frozen=True)
 class Room:
-    """What the cluster's nodes have free, as far as requests and pod limits show it."""
+    """What the cluster's nodes have free, by requests, pod limits, host ports and anti-affinity."""
 
     snapshot: Snapshot
     closed: Set[str] = frozenset()
@@ -82,10 +82,9 @@ def no_way_back(node: Node, room: Room) -> Cause | None:
     waiting = [
         each
         for each in (workloads.unscheduled_pods(node.name) if moving else ())
-        if any(words in each.unschedulable for words in _NO_ROOM) and not each.is_terminating
-        if fits_any(each, [node], workloads)
+        if each.unschedulable and not each.is_terminating and fits_any(each, [node], workloads)
     ]
-    rivals = {pod.uid: _rival_of(pod, waiting, workloads) for pod in moving}
+    rivals = {pod.uid: _rival_of(pod, node, waiting, workloads) for pod in moving}
     if not any(rivals.values()):
         return None
     for pod in room.lacking_elsewhere(moving, node):
@@ -96,10 +95,15 @@ def no_way_back(node: Node, room: Room) -> Cause | None:
     return None
 
 
-def _rival_of(pod: Pod, waiting: Sequence[Pod], workloads: Workloads) -> Pod | None:
+def _rival_of(pod: Pod, node: Node, waiting: Sequence[Pod], workloads: Workloads) -> Pod | None:
     """A Job gives the room back, so it counts only against a workload's last Ready pod."""
     assert pod.owner
-    rivals = [e for e in waiting if e.priority >= pod.priority and e.workload != pod.workload]
+    rivals = [
+        each
+        for each in waiting
+        if each.priority >= pod.priority and each.workload != pod.workload
+        if any(words in each.unschedulable for words in _NO_ROOM) or each.clashes_with(pod, node)
+    ]
     if lasting := next((each for each in rivals if not each.is_meant_to_end), None):
         return lasting
     replicas = workloads.workload(pod.namespace, pod.owner).pods if rivals else ()
@@ -113,11 +117,13 @@ def _largest_first(pods: Sequence[Pod]) -> list[Pod]:
 def _has_room(node: Node, pod: Pod, given: Sequence[Pod], workloads: Workloads) -> bool:
     if not fits_any(pod, [node], workloads):
         return False
-    if not node.allocatable:
-        return True
     there = (*workloads.cached_pods_on(node.name), *given)
     running = (each for each in there if not each.is_finished)
     firm = [each for each in running if each.priority >= pod.priority or not pod.preempts]
+    if any(pod.clashes_with(each, node) for each in firm):
+        return False
+    if not node.allocatable:
+        return True
     return len(firm) < quantity(node.allocatable.get("pods", "0")) and all(
         sum(each.requests.get(resource, 0) for each in (pod, *firm))
         <= quantity(node.allocatable.get(resource, "0"))

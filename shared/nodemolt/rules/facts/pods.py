@@ -12,6 +12,8 @@ from nodemolt.rules.facts.selectors import Affinity, Requirement, Selector, allo
 from nodemolt.rules.record import Stored
 
 TEMPLATE_HASH = "pod-template-hash"
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
+EVERY_ADDRESS = "0.0.0.0"
 HANDOVER = "nodemolt.dev/handover"
 """As an annotation of "false", it is an owner's opt-out."""
 HANDED_OVER = "nodemolt.dev/handed-over"
@@ -66,6 +68,29 @@ class Placement(Struct, frozen=True):
             for selector in (self.node_selector, *self.affinity)
             for requirement in selector.requirements
         )
+
+
+class HostPort(NamedTuple):
+    number: int
+    protocol: str
+    address: str
+
+    def overlaps(self, other: "HostPort") -> bool:
+        on_one_address = len({self.address, other.address} - {EVERY_ADDRESS}) < 2
+        return on_one_address and (self.number, self.protocol) == (other.number, other.protocol)
+
+
+class AntiAffinity(NamedTuple):
+    """One required term."""
+
+    topology_key: str
+    pods: Selector
+    namespaces: tuple[Selector, ...]
+    """These select by a namespace's name alone, since its other labels are not read."""
+
+    def repels(self, pod: "Pod", node: Node) -> bool:
+        in_scope = any(each.matches({NAMESPACE_NAME: pod.namespace}) for each in self.namespaces)
+        return in_scope and self.topology_key in node.labels and self.pods.matches(pod.labels)
 
 
 class Owner(NamedTuple):
@@ -144,6 +169,8 @@ class Pod(Struct, frozen=True, kw_only=True):
     """The names of the block devices that its spec gives without a claim."""
     requests: Mapping[str, Decimal] = {}
     """A node needs at least this much of each resource to run it."""
+    host_ports: tuple[HostPort, ...] = ()
+    anti_affinity: tuple[AntiAffinity, ...] = ()
     priority: int = 0
     preempts: bool = True
     has_usual_scheduler: bool = True
@@ -189,6 +216,14 @@ class Pod(Struct, frozen=True, kw_only=True):
     @property
     def is_daemon(self) -> bool:
         return self.owner is not None and self.owner.kind == "DaemonSet"
+
+    def clashes_with(self, other: "Pod", node: Node) -> bool:
+        """The two cannot both run on that node, whatever it has free."""
+        return (
+            any(ours.overlaps(theirs) for ours in self.host_ports for theirs in other.host_ports)
+            or any(term.repels(other, node) for term in self.anti_affinity)
+            or any(term.repels(self, node) for term in other.anti_affinity)
+        )
 
 
 class Template(Struct, frozen=True):

@@ -96,7 +96,7 @@ def _nowhere_to_go(machine: Machine, node: Node, census: Census) -> Cause | None
     if not machine.stale or census.is_stopping:
         return None
     # A spare is a home only if a blocked pool keeps it, or each surge would end the same way.
-    counts_spares = bool(census.tier.spares_for_blocked_nodes)
+    counts_spares = census.tier.keeps_a_spare_if_blocked
 
     def judge() -> Cause | None:
         new = [
@@ -118,7 +118,7 @@ def lacks_room(machine: Machine, census: Census) -> Wait[NodeWait] | None:
     has_spare = bool(census.free_spares or census.victims.get(machine.uid) in bound)
     has_stand_in = machine.uid not in census.spares and any(map(tier.can_stand_in, census.obsolete))
     # A pool that keeps no spare for a blocked node would add and remove one for ever.
-    is_final = has_spare or not tier.spares_for_blocked_nodes
+    is_final = has_spare or not tier.keeps_a_spare_if_blocked
     if not (is_final or has_stand_in):
         return None
     room = _room(census)

@@ -109,7 +109,7 @@ def _joining(spare: Spare, lacks: Wait[SpareWait], census: Census) -> NodeProgre
         elif its_victim_cannot_return(spare, census.ledger, census):
             stays = "It stays, because the node that it replaces cannot return to service."
         elif machine and (needed := needed_by_a_pod(machine, census)):
-            can_add = census.tier.spares_for_blocked_nodes and not census.is_stopping
+            can_add = census.tier.keeps_a_spare_if_blocked and not census.is_stopping
             another = " A higher maxSurge brings another node." if can_add else ""
             stays = f"It stays. {needed.message}{another}"
         elif machine and census.is_stopping and not census.kind.can_shrink_by(machine):

@@ -122,15 +122,7 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
         wait, held_by = Wait(DrainWait.VISIBLE_BLOCKER, cause), (each.pod for each in work)
     else:
         return None
-    short: list[Baseline] = []
-    room = Room(census.snapshot)
-    if wait.kind is DrainWait.SCHEDULER and (proof := proof_of(victim, census)):
-        short = list(without_room(proof, census))
-    elif wait.kind is DrainWait.ROOM:
-        short = [each for each in census.ledger.displaced if lacks_a_node(each, census)]
-        # Spares that drained together come back together, which must not pass for new room.
-        spares = census.listed(census.ledger.withdrawn)
-        room = Room(census.snapshot, returning=[each.node for each in spares if each.node])
+    short = _without_a_node(victim, wait.kind, census)
     unplaced = [p for each in short for p in unready_successors(each, census) if not p.node]
     return StuckDrain(
         at=census.now,
@@ -139,8 +131,21 @@ def _stuck_drain(victim: Victim, machine: Machine, node: Node, census: Census) -
         times=victim.stuck.times + 1 if victim.stuck else 1,
         seconds=(census.now - victim.since).total_seconds(),
         held_by=fingerprints(sorted({*map(str, (*held_by, *short))})),
-        lacked_room=any(room.lacking_elsewhere(unplaced, node)),
+        lacked_room=any(_room_afterwards(wait.kind, census).lacking_elsewhere(unplaced, node)),
     )
+
+
+def _without_a_node(victim: Victim, waited_for: DrainWait, census: Census) -> list[Baseline]:
+    if waited_for is DrainWait.ROOM:
+        return [each for each in census.ledger.displaced if lacks_a_node(each, census)]
+    proof = proof_of(victim, census) if waited_for is DrainWait.SCHEDULER else None
+    return list(without_room(proof, census)) if proof else []
+
+
+def _room_afterwards(waited_for: DrainWait, census: Census) -> Room:
+    """Spares that drained together come back together, which must not pass for new room."""
+    spares = census.listed(census.ledger.withdrawn) if waited_for is DrainWait.ROOM else ()
+    return Room(census.snapshot, returning=[each.node for each in spares if each.node])
 
 
 def _kept_too_long(victim: Victim, machine: Machine, census: Census) -> Wait[DrainWait] | None:

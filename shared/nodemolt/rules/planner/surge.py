@@ -29,7 +29,7 @@ def spares_needed(census: Census, candidates: Candidates, slots: int) -> int:
     if not candidates.front and not candidates.blocked:
         # One more machine lands in the zone that we emptied, and a crowded zone gives one up.
         return surplus + 1 if census.ledger.zone_emptied and idle else 0
-    needed = min(len(candidates.front) or census.tier.spares_for_blocked_nodes, slots)
+    needed = min(len(candidates.front) or int(census.tier.keeps_a_spare_if_blocked), slots)
     if candidates.front:
         needed += max(_out_of_service(census, candidates) - census.bounds.max_unavailable, 0)
         needed += full_spares(census)

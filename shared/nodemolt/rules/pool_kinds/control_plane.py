@@ -33,7 +33,7 @@ _NEVER_A_MEMBER = (
 
 class ControlPlaneTier:
     at_once = 1
-    spares_for_blocked_nodes = 0
+    keeps_a_spare_if_blocked = False
     """A spare etcd member would only raise the quorum."""
     can_take_back_delete = False
     """The victim's member may have been removed already."""
@@ -149,9 +149,10 @@ class ControlPlaneTier:
         return bool(before.outgoing or (before.deleting and not before.delete_operation))
 
     def answers_for(self, pod: Pod) -> bool:
-        """Sick workers may be waiting for this very rollout, so a pod there gets only one start."""
+        """A worker that is too new needs this very rollout, so a pod there gets only one start."""
         census = self._census
         if pod.unschedulable:
             return is_owed_a_node(pod, census.snapshot)
         is_starting = census.now < pod.starting_since + census.policy.recovery_timeout / 2
-        return is_starting or any(each.name == pod.node for each in census.machines.values())
+        is_ours = any(each.name == pod.node for each in census.machines.values())
+        return is_starting or is_ours or not kubelets.is_too_new(pod.node, census)

@@ -25,7 +25,7 @@ _NEVER_JOINED = (
 
 class WorkerTier:
     at_once = sys.maxsize
-    spares_for_blocked_nodes = 1
+    keeps_a_spare_if_blocked = True
     """Blocked nodes share one spare, so that the first to clear goes at once."""
     can_take_back_delete = True
     can_keep_broken_machines = True
