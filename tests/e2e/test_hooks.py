@@ -20,11 +20,11 @@ def test_a_drained_vm_gets_its_hook_unless_another_is_deleting_it(sandbox, is_de
     sandbox.wait_for(lambda: pool.nodes[old.node_name]["spec"].get("unschedulable"), "the cordon")
     if is_deleted:
         with sandbox.cloud() as model:
-            model.delete_seconds = lambda vm: 25
+            model.delete_seconds = lambda vm: 80
             model.delete(pool.scale_set, [old])
 
     def jobs():
         return list(items(sandbox.api, JOBS, HOOKS_NAMESPACE))
 
-    sandbox.wait_for(lambda: jobs() or old not in pool.vms, "the hook, or the VM to go")
+    sandbox.wait_for(lambda: jobs() or pool.vms[0].name != old.name, "the hook, or the VM to go")
     assert len(jobs()) == (not is_deleted)

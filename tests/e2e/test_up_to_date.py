@@ -32,12 +32,14 @@ def test_a_vm_that_is_being_deleted_does_not_stand_for_a_stale_one_that_is_unlis
     usual, first = sandbox.compute.model.delete_seconds, pool.vms[0]
     with sandbox.cloud() as model:
         model.quirks.listing_lag, model.quirks.deletes_lower_capacity_at_once = 15, True
-        model.delete_seconds = lambda vm: 30 if vm is first else usual(vm)
+        model.delete_seconds = lambda vm: 30 if vm.name == first.name else usual(vm)
         model.delete(pool.scale_set, [first])
         model.set_capacity(pool.scale_set, 2)
     pool.set_image(first.image_name)
     phases = set()
-    sandbox.wait_for(lambda: phases.add(pool.phase) or first not in pool.vms, "the VM to go")
+    sandbox.wait_for(
+        lambda: phases.add(pool.phase) or pool.vms[0].name != first.name, "the VM to go"
+    )
     assert phases == {"Paused"}
     sandbox.api.delete(NODES, first.node_name)  # No cloud controller runs here.
 
