@@ -7,9 +7,9 @@ import pytest
 from nodemolt.cluster.api import NODES, PODS
 from nodemolt_lab.kube.kubeadm import TOLERATION
 from nodemolt_lab.memory import add_daemon_set, add_deployment, add_job_pod, add_stateful_set
-from tests.behaviour.bed import is_ready, names
+from tests.behaviour.bed import is_ready, labels, names
 from tests.behaviour.control_plane_bed import NEXT, A, D, cluster
-from tests.behaviour.serving import asking_for, nodes_of, scale, secretly_apart
+from tests.behaviour.serving import asking_for, kept_apart, nodes_of, scale, secretly_apart
 
 __all__ = ["cluster"]
 
@@ -140,6 +140,13 @@ def test_a_members_vm_stays_while_its_pod_starts_slowly_on_a_worker(sim, cluster
     cluster.rests("UpToDate")
 
 
+def test_a_sick_worker_keeps_no_spare_member_while_the_workload_serves(sim, cluster):
+    beside_a_slow_worker(sim, cluster, 99 * 3600, replicas=3)
+    cluster.new_image()
+    sim.run_until(lambda: cluster.phase() == "UpToDate" and sim.deletes, within=3 * 3600)
+    assert (names(sim.uncordons), sum(map(is_ready, sim.pods("web"))) > 0) == ([A], True)
+
+
 def test_a_pod_on_a_worker_that_is_too_new_does_not_stop_the_rollout_that_cures_it(sim, cluster):
     worker = beside_a_slow_worker(sim, cluster, 99 * 3600, replicas=2)
     status = {"nodeInfo": {"kubeletVersion": NEXT}}
@@ -147,3 +154,26 @@ def test_a_pod_on_a_worker_that_is_too_new_does_not_stop_the_rollout_that_cures_
     cluster.new_image()
     cluster.rests("UpToDate")
     assert [pod["spec"]["nodeName"] for pod in sim.pods("web") if not is_ready(pod)] == [worker]
+
+
+def test_a_pod_on_a_stale_worker_does_not_stop_the_rollout_that_the_worker_waits_for(sim, cluster):
+    control = cluster.start(1)
+    add_deployment(sim.api, "web", 3, pod=member_pod(0))
+    sim.run(30)
+    workers = cluster.add_workers(1)
+    [sick] = (vm.node_name for vm in workers.live)
+    sim.pod_start_seconds = lambda pod, machine: 99 * 3600 if pod["spec"]["nodeName"] == sick else 1
+    cluster.new_image(NEXT, control, workers)
+    sim.run_until(lambda: sick in nodes_of(sim, "web"))
+    cluster.complete()
+    assert all(map(is_ready, sim.pods("web")))
+
+
+def test_a_replica_that_is_starting_on_the_spare_member_is_not_sent_away(sim, cluster):
+    cluster.start(1, minReady="10s")
+    add_deployment(sim.api, "web", 2, pod=member_pod(0) | kept_apart())
+    sim.run(30)
+    sim.pod_start_seconds = lambda pod, machine: 90 if labels(pod).get("app") == "web" else 2
+    cluster.new_image()
+    sim.run_until(lambda: sim.cordons)
+    assert (names(sim.cordons), all(map(is_ready, sim.pods("web")))) == ([A], True)

@@ -145,8 +145,9 @@ def _unfit(
     if doomed := about_to_stop(members, census):
         return Cause(
             UNHEALTHY,
-            f"The VM of the etcd member {some(doomed)} is about to stop, and no member is changed "
-            "meanwhile. If it does not come back, remove its member with etcdctl.",
+            f"The etcd member {some(doomed)} is about to stop: its VM is being deleted, or its "
+            "Node has a termination notice or the autoscaler's taint. No member is changed "
+            "meanwhile.",
         )
     staying = _staying(census, leaving, etcd)
     if bare := [node.name for node in staying if not any(runs_on(m, node) for m in members)]:

@@ -15,6 +15,7 @@ from nodemolt.rules.control_plane.versions import (
     minor_skew,
     parse_version,
 )
+from nodemolt.rules.facts.nodes import STALE
 from nodemolt.rules.facts.snapshot import Snapshot
 from nodemolt.rules.ledger.attempt import Halt
 from nodemolt.rules.ledger.ledger import Ledger
@@ -71,10 +72,12 @@ def skew_already_shown(census: Census) -> Cause | None:
     return next(filter(None, skews), None)
 
 
-def is_too_new(name: str, census: Census) -> bool:
-    """That node's kubelet is on a newer minor than an apiserver."""
+def awaits_the_control_plane(name: str, census: Census) -> bool:
+    """That worker is newer than an apiserver, or is stale and so is replaced only afterwards."""
     node = next((each for each in census.snapshot.workloads.all_nodes() if each.name == name), None)
-    kubelet = parse_version(node.kubelet_version) if node else None
+    if node is None or STALE in node.labels:
+        return True
+    kubelet = parse_version(node.kubelet_version)
     return kubelet is not None and any(kubelet.minor > e.minor for e in apiserver_versions(census))
 
 

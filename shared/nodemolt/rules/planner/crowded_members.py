@@ -21,6 +21,9 @@ def pass_over_crowded_nodes(census: Census) -> Ledger:
         return ledger
     if any(running_work(spare, snapshot) for spare in census.free_spares):
         return ledger  # It could not go before that work has ended, which may make the room.
+    spares = (each.node for each in census.free_spares if each.node)
+    if not all(pod.ready for node in spares for pod in live_pods(node, snapshot)):
+        return ledger  # A replica that is starting there may yet relieve a lone pod.
     candidates = Candidates(census)
     for machine, wait in () if candidates.front else candidates.blocked:
         if wait.kind is not NodeWait.ROOM or machine.node is None:

@@ -16,7 +16,7 @@ from nodemolt.rules.control_plane import (
     versions,
 )
 from nodemolt.rules.control_plane.binding import missing_binding
-from nodemolt.rules.drain.only_home import is_owed_a_node
+from nodemolt.rules.drain.only_home import is_lone, is_owed_a_node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.snapshot import Neighbour
 from nodemolt.rules.ledger.ledger import Ledger
@@ -149,10 +149,12 @@ class ControlPlaneTier:
         return bool(before.outgoing or (before.deleting and not before.delete_operation))
 
     def answers_for(self, pod: Pod) -> bool:
-        """A worker that is too new needs this very rollout, so a pod there gets only one start."""
+        """A sick worker must neither hold up its own cure, nor keep a spare in etcd for ever."""
         census = self._census
         if pod.unschedulable:
             return is_owed_a_node(pod, census.snapshot)
         is_starting = census.now < pod.starting_since + census.policy.recovery_timeout / 2
-        is_ours = any(each.name == pod.node for each in census.machines.values())
-        return is_starting or is_ours or not kubelets.is_too_new(pod.node, census)
+        if is_starting or any(each.name == pod.node for each in census.machines.values()):
+            return True
+        is_needed = bool(census.victims) or is_lone(pod, census.snapshot.workloads)
+        return is_needed and not kubelets.awaits_the_control_plane(pod.node, census)
