@@ -96,6 +96,29 @@ def test_a_dead_node_skips_its_drain_hooks(sim, team):
     assert {node for _, node in ran(team)} == {B, C, D}
 
 
+@pytest.mark.parametrize("begun", [1, 2, 3])
+def test_a_vm_whose_node_someone_deletes_stays_for_each_drain_hook(sim, team, begun):
+    points = ("beforeDrain", "beforeDrain", "afterDrain", "afterDrain")
+    sim.start(1, hooks=[team.hook(at, f"hook-{n}") for n, at in enumerate(points)])
+    team.job_seconds = lambda job: 200
+    sim.new_image()
+    sim.run_until(lambda: len(team.jobs) == begun)
+    sim.api.delete(NODES, A)
+    sim.complete(1)
+    assert ran(team) == [(at, A) for at in points]
+    assert when(sim.deletes, A) >= team.jobs[-1][0] + 200
+
+
+def test_a_vm_with_no_node_stays_if_its_hook_fails(sim, team):
+    start(sim, team, "beforeDrain")
+    team.job_seconds, team.job_succeeds = lambda job: 200, lambda job: False
+    sim.new_image()
+    sim.run_until(lambda: team.jobs)
+    sim.api.delete(NODES, A)
+    assert f"{A} has no Node" in sim.comes_to_rest("Blocked")
+    assert A in sim.vm_names()
+
+
 def test_a_hooks_pod_holds_no_node(sim, team):
     start(sim, team, "afterJoin")
     add_job_pod(sim.api, "hook", pod={"nodeName": A}, namespace=HOOKS_NAMESPACE)

@@ -2,14 +2,14 @@
 
 import pytest
 
-from nodemolt.cluster.api import CRON_JOBS, JOBS, items
+from nodemolt.cluster.api import CRON_JOBS, JOBS, NODES, items
 from nodemolt_lab.kube.objects import HOOKS_NAMESPACE, suspended_cron_job
 
 pytestmark = pytest.mark.long
 
 
-@pytest.mark.parametrize("is_deleted", [False, True])
-def test_a_drained_vm_gets_its_hook_unless_another_is_deleting_it(sandbox, is_deleted):
+@pytest.mark.parametrize("deleted", [None, "the Node", "the VM"])
+def test_a_drained_vm_gets_its_hook_unless_another_is_deleting_it(sandbox, deleted):
     hooks = [{"at": "afterDrain", "cronJob": "retire"}]
     pool = sandbox.add_pool(size=1, spec={"hooks": hooks, "drain": {"loadBalancerDelay": "3s"}})
     [old] = pool.vms
@@ -18,7 +18,9 @@ def test_a_drained_vm_gets_its_hook_unless_another_is_deleting_it(sandbox, is_de
     sandbox.may_end_unfinished = True
     pool.set_image("ubuntu-2")
     sandbox.wait_for(lambda: pool.nodes[old.node_name]["spec"].get("unschedulable"), "the cordon")
-    if is_deleted:
+    if deleted == "the Node":
+        sandbox.api.delete(NODES, old.node_name)
+    elif deleted == "the VM":
         with sandbox.cloud() as model:
             model.delete_seconds = lambda vm: 80
             model.delete(pool.scale_set, [old])
@@ -27,4 +29,4 @@ def test_a_drained_vm_gets_its_hook_unless_another_is_deleting_it(sandbox, is_de
         return list(items(sandbox.api, JOBS, HOOKS_NAMESPACE))
 
     sandbox.wait_for(lambda: jobs() or pool.vms[0].name != old.name, "the hook, or the VM to go")
-    assert len(jobs()) == (not is_deleted)
+    assert len(jobs()) == (deleted != "the VM")

@@ -6,9 +6,10 @@ from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.facts.policy import HookPoint
+from nodemolt.rules.facts.pool import Power
 from nodemolt.rules.hooks.due import Due, due_at
 from nodemolt.rules.ledger.hook_runs import HookRun, RunState
-from nodemolt.rules.ledger.states import Deleting, Leaving, Victim
+from nodemolt.rules.ledger.states import Deleting, Drained, Draining, Leaving, Victim
 from nodemolt.rules.wait import NodeWait, Wait
 
 FOR_A_HOOK = (NodeWait.HOOK, NodeWait.HOOK_REFUSED)
@@ -19,7 +20,18 @@ def due_for(point: HookPoint, victim: Victim, machine: Machine, census: Census) 
     is_committed = isinstance(victim, Deleting) and not census.can_take_back(victim, machine)
     if is_committed or victim.why is Leaving.FAILED:
         return None
+    if machine.node is None:
+        return _due_without_a_node(victim, machine, census)
     return _due(point, machine, census)
+
+
+def _due_without_a_node(victim: Victim, machine: Machine, census: Census) -> Due | None:
+    """Someone deleted its Node after the cordon, but what a hook would save is still on the VM."""
+    is_off = machine.never_ran or machine.instance.power is Power.OFF
+    if is_off or not isinstance(victim, Draining | Drained):
+        return None
+    first = _due(HookPoint.BEFORE_DRAIN, machine, census) if isinstance(victim, Draining) else None
+    return first or _due(HookPoint.AFTER_DRAIN, machine, census)
 
 
 def hook_wait(
@@ -65,7 +77,7 @@ def _begun(point: HookPoint, victim: Victim, machine: Machine, census: Census) -
 
 
 def _due(point: HookPoint, machine: Machine, census: Census) -> Due | None:
-    if machine.node is None or machine.is_dead(census.now):
+    if machine.is_dead(census.now):
         return None
     due = due_at(point, machine, census.policy.hooks, census.ledger.hook_runs)
     # A release that is uninstalled takes its CronJobs with it, and our spares must still go.

@@ -15,6 +15,7 @@ from nodemolt.rules.ledger.fingerprints import fingerprint
 from nodemolt.rules.ledger.hook_runs import HookRun, RunState
 from nodemolt.rules.ledger.ledger import Ledger
 from nodemolt.rules.ledger.states import Drained
+from nodemolt.rules.planner.deletion import is_drained
 from nodemolt.rules.planner.waiting import hold_on, wait_of
 from nodemolt.rules.proof.way_back import why_kept
 from nodemolt.rules.record import replace
@@ -92,8 +93,12 @@ def _due_now(census: Census) -> Iterator[tuple[Machine, Due | None]]:
             wait = wait_of(victim, machine, census)
             if isinstance(wait, Wait) and wait.kind in FOR_A_HOOK:
                 yield machine, due_for(HookPoint.BEFORE_DRAIN, victim, machine, census)
+            continue
+        is_empty = (
+            isinstance(victim, Drained) if machine.node else is_drained(victim, machine, census)
+        )
         # The hook may take the node out of service for good, so the way back must be over.
-        elif isinstance(victim, Drained) and not why_kept(victim, machine, census):
+        if is_empty and not why_kept(victim, machine, census):
             yield machine, due_for(HookPoint.AFTER_DRAIN, victim, machine, census)
 
 
@@ -102,7 +107,7 @@ def _recorded(hook: Hook, machine: Machine, census: Census) -> HookRun:
     unique = fingerprint(f"{life} {hook.at} {hook.cron_job} {census.now}")
     return HookRun(
         vm=life,
-        node=machine.name,
+        node=census.victims.get(machine.uid, machine).name,
         at=hook.at,
         cron_job=hook.cron_job,
         job=f"{hook.cron_job}-{unique}",
