@@ -156,17 +156,27 @@ def test_a_pod_on_a_worker_that_is_too_new_does_not_stop_the_rollout_that_cures_
     assert [pod["spec"]["nodeName"] for pod in sim.pods("web") if not is_ready(pod)] == [worker]
 
 
-def test_a_pod_on_a_stale_worker_does_not_stop_the_rollout_that_the_worker_waits_for(sim, cluster):
+def beside_a_sick_stale_worker(sim, cluster, replicas):
     control = cluster.start(1)
-    add_deployment(sim.api, "web", 3, pod=member_pod(0))
+    add_deployment(sim.api, "web", replicas, pod=member_pod(0), strategy={"type": "Recreate"})
     sim.run(30)
     workers = cluster.add_workers(1)
     [sick] = (vm.node_name for vm in workers.live)
     sim.pod_start_seconds = lambda pod, machine: 99 * 3600 if pod["spec"]["nodeName"] == sick else 1
     cluster.new_image(NEXT, control, workers)
     sim.run_until(lambda: sick in nodes_of(sim, "web"))
+
+
+def test_a_pod_on_a_stale_worker_does_not_stop_the_rollout_that_the_worker_waits_for(sim, cluster):
+    beside_a_sick_stale_worker(sim, cluster, replicas=3)
     cluster.complete()
     assert all(map(is_ready, sim.pods("web")))
+
+
+def test_a_members_vm_stays_while_its_workload_is_down_on_a_stale_worker(sim, cluster):
+    beside_a_sick_stale_worker(sim, cluster, replicas=1)
+    assert "default/web" in cluster.rests("Blocked")
+    assert A not in names(sim.deletes)
 
 
 def test_a_replica_that_is_starting_on_the_spare_member_is_not_sent_away(sim, cluster):

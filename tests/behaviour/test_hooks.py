@@ -109,14 +109,30 @@ def test_a_vm_whose_node_someone_deletes_stays_for_each_drain_hook(sim, team, be
     assert when(sim.deletes, A) >= team.jobs[-1][0] + 200
 
 
-def test_a_vm_with_no_node_stays_if_its_hook_fails(sim, team):
-    start(sim, team, "beforeDrain")
+def fail_without_its_node(sim, team, node):
     team.job_seconds, team.job_succeeds = lambda job: 200, lambda job: False
-    sim.new_image()
     sim.run_until(lambda: team.jobs)
-    sim.api.delete(NODES, A)
-    assert f"{A} has no Node" in sim.comes_to_rest("Blocked")
-    assert A in sim.vm_names()
+    sim.api.delete(NODES, node)
+    sim.run(3600)
+    assert f"{node} failed its beforeDrain hook" in sim.message
+    assert ("nodemolt retry workers" in sim.message, sim.deletes) == (True, [])
+    team.job_succeeds = lambda job: True
+
+
+def test_a_vm_with_no_node_stays_until_a_retry_of_its_failed_hook(sim, team):
+    start(sim, team, "beforeDrain")
+    sim.new_image()
+    fail_without_its_node(sim, team, A)
+    sim.retry()
+    sim.complete(2)
+
+
+def test_a_spare_with_no_node_stays_for_its_failed_hook(sim, team):
+    start(sim, team, "beforeDrain", size=1, minReady="2m")
+    image = sim.new_image()
+    sim.run_until(lambda: B in sim.nodes)
+    sim.edit_rollout(annotations={"nodemolt.dev/aborted": json.dumps({"image": image})})
+    fail_without_its_node(sim, team, B)
 
 
 def test_a_hooks_pod_holds_no_node(sim, team):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from nodemolt.cluster.api import NODES
+from nodemolt.rules.facts.nodes import STALE
 from nodemolt_lab.kube.kubeadm import TOLERATION
 from nodemolt_lab.kube.objects import is_ready, node_of
 from tests.control_plane.test_rollouts import has_a_member_for_each_vm_and_no_other, prepare, roll
@@ -35,7 +37,7 @@ def test_a_spare_member_with_no_room_is_given_back_until_a_worker_has_some(sandb
     assert [is_ready(pod) for pod in workloads.pods("db")] == [True]
 
 
-def test_a_members_vm_stays_while_its_pod_starts_slowly_on_a_worker(sandbox):
+def test_a_members_vm_stays_while_its_pod_starts_slowly_on_a_stale_worker(sandbox):
     kubeadm, pool, _ = prepare(sandbox, 1, recoveryTimeout="40s")
     [old], workloads = pool.vms, sandbox.workloads
     away = {"key": "node-role.kubernetes.io/control-plane", "operator": "DoesNotExist"}
@@ -43,9 +45,11 @@ def test_a_members_vm_stays_while_its_pod_starts_slowly_on_a_worker(sandbox):
     affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": wish}}
     workloads.stateful_set("db", 1, spec={"tolerations": [TOLERATION], "affinity": affinity})
     workers = sandbox.add_pool(size=1, opt_in=False)
+    [worker] = workers.nodes
+    sandbox.api.patch(NODES, worker, {"metadata": {"labels": {STALE: "true"}}})
     sandbox.kubelets.pod_start_seconds = 32
     roll(sandbox, kubeadm)
     sandbox.wait_for(lambda: old.deleting or old not in pool.vms, "the delete")
     [pod] = workloads.pods("db")
-    assert (node_of(pod) in workers.nodes, is_ready(pod)) == (True, True)
+    assert (node_of(pod), is_ready(pod)) == (worker, True)
     wait_until_rolled(sandbox, pool)

@@ -40,16 +40,20 @@ def hook_wait(
     if not (due := due_for(point, victim, machine, census)):
         return None
     kind = NodeWait.HOOK_REFUSED if due.needs_a_person else NodeWait.HOOK
-    return Wait(kind, Cause(due.cause.reason, f"{machine.name} {due.cause.message}."))
+    return Wait(kind, _cause(due, machine, census))
 
 
 def failed_hook(machine: Machine, census: Census) -> Cause | None:
     """It blocks that node until someone asks for a retry."""
     for point in (HookPoint.BEFORE_DRAIN, HookPoint.AFTER_DRAIN):
         if (due := _due(point, machine, census)) and due.has_failed:
-            retry = f"Mend it, then run: nodemolt retry {census.snapshot.name}"
-            return Cause(due.cause.reason, f"{machine.name} {due.cause.message}. {retry}")
+            return _cause(due, machine, census)
     return None
+
+
+def _cause(due: Due, machine: Machine, census: Census) -> Cause:
+    retry = f" Mend it, then run: nodemolt retry {census.snapshot.name}" if due.has_failed else ""
+    return Cause(due.cause.reason, f"{machine.name} {due.cause.message}.{retry}")
 
 
 def has_been_prepared(victim: Victim, machine: Machine, census: Census) -> bool:

@@ -15,8 +15,7 @@ from nodemolt.rules.drain.room import Room
 from nodemolt.rules.drain.verdicts import Verdict
 from nodemolt.rules.facts.durations import spell
 from nodemolt.rules.facts.nodes import Node, Phase
-from nodemolt.rules.facts.policy import HookPoint
-from nodemolt.rules.hooks.drains import due_for, failed_hook, has_been_retired, is_being_retired
+from nodemolt.rules.hooks.drains import failed_hook, has_been_retired, is_being_retired
 from nodemolt.rules.ledger import moves
 from nodemolt.rules.ledger.fingerprints import fingerprints
 from nodemolt.rules.ledger.intents import may_arrive
@@ -95,8 +94,7 @@ def _cannot_go(victim: Victim, machine: Machine, census: Census) -> bool:
         return False
     if not isinstance(victim, Deleting):
         failed_spare = victim.why is Leaving.FAILED and victim.uid in census.ledger.withdrawn
-        hook = None if machine.node else due_for(HookPoint.AFTER_DRAIN, victim, machine, census)
-        if vanished_undrained(victim, machine, census) or (hook and hook.needs_a_person):
+        if vanished_undrained(victim, machine, census):
             return True
         return not failed_spare and hold_on(victim, machine, census) is not None
     if may_arrive(victim.intent, census.now):

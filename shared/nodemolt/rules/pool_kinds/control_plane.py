@@ -149,12 +149,13 @@ class ControlPlaneTier:
         return bool(before.outgoing or (before.deleting and not before.delete_operation))
 
     def answers_for(self, pod: Pod) -> bool:
-        """A sick worker must neither hold up its own cure, nor keep a spare in etcd for ever."""
+        """While its workload serves, a sick worker may neither delay its cure nor keep a spare."""
         census = self._census
         if pod.unschedulable:
             return is_owed_a_node(pod, census.snapshot)
         is_starting = census.now < pod.starting_since + census.policy.recovery_timeout / 2
         if is_starting or any(each.name == pod.node for each in census.machines.values()):
             return True
-        is_needed = bool(census.victims) or is_lone(pod, census.snapshot.workloads)
-        return is_needed and not kubelets.awaits_the_control_plane(pod.node, census)
+        if is_lone(pod, census.snapshot.workloads):
+            return True
+        return bool(census.victims) and not kubelets.awaits_the_control_plane(pod.node, census)
