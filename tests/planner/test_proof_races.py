@@ -195,17 +195,24 @@ def test_a_control_plane_waits_for_no_replica_that_sick_workers_had_left_pending
 
 
 @pytest.mark.parametrize(
-    ("age", "kubelet", "is_kept"),
-    [(290, "v1.99.0", True), (310, "v1.99.0", False), (310, "v1.30.0", True)],
+    ("age", "kubelet", "replicas", "is_kept"),
+    [
+        (290, "v1.99.0", 2, True),
+        (310, "v1.99.0", 2, False),
+        (310, "v1.30.0", 2, True),
+        (310, "v1.99.0", 1, True),
+    ],
 )
 def test_a_control_plane_gives_a_pod_only_one_start_on_a_worker_that_is_too_new(
-    scene, age, kubelet, is_kept
+    scene, age, kubelet, replicas, is_kept
 ):
     scene.cordon("a", Phase.EMPTY)
-    proof = Recovering(since=ago(age), workloads=(replace(WEB, newest=ago(400)),))
+    proof = Recovering(since=ago(age), workloads=(replace(WEB, ready=replicas, newest=ago(400)),))
     scene.replacing(victim(Drained), proof)
     make_control_plane(scene)
     worker = builders.node(name="worker", uid="worker", kubelet_version=kubelet)
     scene.all_nodes = lambda: [*scene.nodes.values(), worker]
     scene.pod("worker", ready=False, created=ago(age))
+    if replicas > 1:
+        scene.pod("s", uid="2", created=ago(400))
     assert (scene.decide().write is None) == is_kept
