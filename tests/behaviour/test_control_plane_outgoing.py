@@ -44,13 +44,32 @@ def test_it_goes_at_once_if_another_member_fails_meanwhile(sim, cluster):
     cluster.complete()
 
 
-def test_it_goes_while_all_still_vote_if_another_members_vm_is_deleted_meanwhile(sim, cluster):
+@pytest.mark.parametrize("other", [C, D], ids=["an old one", "the new one"])
+def test_it_goes_while_all_still_vote_if_another_members_vm_is_deleted_meanwhile(
+    sim, cluster, other
+):
     member = until_the_first_delete(sim, cluster)
-    sim.model.delete(sim.pool, [sim.vm(C)])
+    sim.model.delete(sim.pool, [sim.vm(other)])
     sim.run_until(lambda: cluster.removals)
-    assert (names(cluster.removals), cluster.member(C).running) == ([A], True)
+    assert (names(cluster.removals), cluster.member(other).running) == ([A], True)
     sim.run_until(lambda: len(sim.vms_gone) == 2)
     assert cluster.etcd.leader() not in (None, member)
+
+
+@pytest.mark.parametrize("other", [C, D], ids=["an old one", "the new one"])
+def test_it_does_so_too_if_the_other_delete_is_sent_just_before_ours(sim, cluster, other):
+    cluster.start(3)
+    sim.model.delete_seconds = lambda vm: 240
+    cluster.new_image()
+    sim.run_until(lambda: "Deleting the VM" in cluster.message())
+    assert not sim.deletes
+    sim.model.delete(sim.pool, [sim.vm(other)])
+    sim.run_until(lambda: sim.deletes)
+    members = [cluster.member(A), cluster.member(other)]
+    sim.run(30)
+    assert (names(cluster.removals), members[1].running) == ([A], True)
+    sim.run_until(lambda: len(sim.vms_gone) == 2)
+    assert cluster.etcd.leader() not in (None, *members)
 
 
 @pytest.mark.parametrize("size", [2, 3])

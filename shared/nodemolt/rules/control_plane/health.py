@@ -114,8 +114,8 @@ def loses_quorum(rest: Sequence[Member]) -> Cause | None:
 
 
 def about_to_stop(members: Sequence[Member], census: Census) -> list[Member]:
-    """They may still answer, but a person or the cloud is taking their VMs."""
-    doomed = [m for uid, m in census.machines.items() if m.is_doomed and uid not in census.victims]
+    """They may still answer, but someone is taking their VMs. A lost spare is one of them."""
+    doomed = [machine for machine in census.machines.values() if machine.is_doomed]
     return [each for each in members if any(belongs_to(each, m, census.ledger) for m in doomed)]
 
 
@@ -142,7 +142,7 @@ def _unfit(
             f"The etcd member {down} {down.trouble}. No member is changed while another is down: "
             "mend it, or remove it with etcdctl.",
         )
-    if doomed := about_to_stop(members, census):
+    if doomed := about_to_stop([m for m in members if m.id not in census.ledger.outgoing], census):
         return Cause(
             UNHEALTHY,
             f"The etcd member {some(doomed)} is about to stop: its VM is being deleted, or its "

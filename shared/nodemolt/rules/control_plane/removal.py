@@ -89,7 +89,8 @@ def remove_outgoing(census: Census) -> Write | None:
     etcd = health.managed_etcd(census) if census.ledger.outgoing else None
     if etcd is None or (member := _outgoing_member(etcd, note_outgoing(census))) is None:
         return None
-    is_frail = any(e.trouble for e in etcd.members) or health.about_to_stop(etcd.members, census)
+    others = [each for each in etcd.members if each != member]
+    is_frail = any(each.trouble for each in etcd.members) or health.about_to_stop(others, census)
     is_due = member.is_leader or is_frail
     return _remove(member, etcd, census.machines.values()) if is_due else None
 
