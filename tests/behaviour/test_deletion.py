@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from nodemolt.cluster.api import NODES
+from nodemolt.rules.facts.orders import SKIP
 from nodemolt_lab.memory import add_bare_pod, add_replica_set
 from nodemolt_lab.simulation import Mishap, Trouble
 from tests.behaviour.bed import SWEEP, A, B, C, names, when
@@ -71,6 +72,55 @@ def test_an_empty_node_that_someone_uncordons_is_not_deleted_in_that_state(sim):
     sim.run_until(lambda: sim.deletes)
     assert sim.cordoned() == [A]
     sim.complete(1)
+
+
+def while_its_delete_is_decided(sim, change):
+    """That is after the Nodes are read, and before the pods are."""
+    saw_call, steps = sim.host.mishap, ["nodes", "pods"]
+
+    def mishap(call):
+        is_empty = sim.node_phase(A) == "upgradeDeleteReady"
+        if is_empty and call.function == "advance_pool" and steps[:1] == [call.subject]:
+            del steps[0]
+            if not steps:
+                change()
+        return saw_call(call)
+
+    sim.host.mishap = mishap
+    sim.run_until(lambda: not steps)
+    assert not sim.deletes
+
+
+def test_an_uncordon_during_the_decision_still_stops_the_delete(sim):
+    sim.start(1)
+    sim.new_image()
+    while_its_delete_is_decided(sim, lambda: sim.cordon(A, False))
+    sim.run_until(lambda: sim.deletes)
+    assert sim.cordoned() == [A]
+    sim.complete(1)
+
+
+def test_a_skip_during_the_decision_still_keeps_the_vm(sim):
+    sim.start(1)
+    sim.new_image()
+    while_its_delete_is_decided(sim, lambda: sim.mark(A, annotations={SKIP: "true"}))
+    sim.run(5 * SWEEP)
+    assert A not in names(sim.deletes)
+
+
+def test_anothers_busy_annotation_does_not_put_the_delete_off(sim):
+    sim.start(1)
+    saw_call = sim.host.mishap
+
+    def beat(call):
+        if call.subject == "pods" and sim.node_phase(A) == "upgradeDeleteReady":
+            sim.mark(A, annotations={"example.com/heartbeat": str(sim.now)})
+        return saw_call(call)
+
+    sim.host.mishap = beat
+    sim.new_image()
+    sim.run_until(lambda: sim.deletes, 300)
+    assert names(sim.deletes) == [A]
 
 
 def test_a_running_vm_whose_node_was_deleted_is_reported_and_not_deleted_undrained(sim):

@@ -18,7 +18,7 @@ FINALIZER = "nodemolt.dev/unwind"
 
 
 class Changed(Exception):
-    """Someone has written or deleted the NodeRollout since we read it."""
+    """Someone has written or deleted the NodeRollout, or a Node, since we read it."""
 
 
 class Rollout:

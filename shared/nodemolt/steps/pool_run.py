@@ -11,7 +11,7 @@ from nodemolt.cluster.api import Api
 from nodemolt.cluster.directories import keep_directories
 from nodemolt.cluster.eviction import evict
 from nodemolt.cluster.lease import Lease
-from nodemolt.cluster.nodes import NodeReader, delete_node, edit_node
+from nodemolt.cluster.nodes import NodeReader, delete_node, edit_node, get_node
 from nodemolt.cluster.rollouts import Changed, list_rollouts, set_finalizer
 from nodemolt.cluster.templates import TemplateReader
 from nodemolt.errors import Problem
@@ -25,7 +25,7 @@ from nodemolt.rules.pacing.polling import blocked_look, rest_after_decision
 from nodemolt.rules.planner.decide import Plan, decide
 from nodemolt.rules.planner.replies import after_reply
 from nodemolt.rules.status.report import WAITS_FOR_POOL
-from nodemolt.rules.writes import CloudWrite, Grow, RemoveMember, SetImage, Write
+from nodemolt.rules.writes import CloudWrite, Grow, Removal, RemoveMember, SetImage, Write
 from nodemolt.steps import writes
 from nodemolt.steps.access import Access, decide_despite
 from nodemolt.steps.advance_node import NODE_STEP_SECONDS
@@ -174,6 +174,9 @@ class PoolRun:
             set_finalizer(self._api, self._record.rollout, present=False)
             self._record.note_unwound(plan, snapshot)
             return
+        if isinstance(plan.write, Removal):
+            going = plan.census.listed(each.uid for each in plan.write.instances)
+            self._context.in_any_order([partial(self._confirm, m.name, snapshot) for m in going])
         self._record.write_plan(plan, snapshot)
 
         self._mark([(node, role) for node, role in plan.marks if role.phase], snapshot)
@@ -205,6 +208,16 @@ class PoolRun:
         if before is None or given_back or plan.unwound:
             self._lease.keep()
             take_back_pods(self._api, is_stray, cached=not (given_back or plan.unwound))
+
+    def _confirm(self, name: str, snapshot: Snapshot) -> None:
+        """A decision can take seconds, and the cloud's delete has no precondition on the Node."""
+        then = next((node.grounds for node in snapshot.nodes if node.name == name), None)
+        if then is None and name in snapshot.other_hosts:
+            return  # The VM has no Node, and another pool's has its name.
+        self._lease.keep()
+        node = get_node(self._api, name)
+        if then != (node.grounds if node else None):
+            raise Changed
 
     def _delete_node(self, node: Node) -> None:
         self._lease.keep()

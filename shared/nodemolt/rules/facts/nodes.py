@@ -133,6 +133,12 @@ class Node(Struct, frozen=True, kw_only=True):
         added = next((t.time_added for t in self.taints if t.key == UNSCHEDULABLE_TAINT), None)
         return datetime.fromisoformat(added) if added else None
 
+    @property
+    def grounds(self) -> tuple[object, ...]:
+        """What its VM's delete rests on. Others' annotations may change at every moment."""
+        ours = {k: v for k, v in self.annotations.items() if k.startswith("nodemolt.dev/")}
+        return self.boot, self.cordoned, self.cordoned_at, self.ready, self.attached, ours
+
     def goes_by(self, name: str) -> bool:
         """Its name or its host's, with or without a domain."""
         own = (self.name, self.labels.get(HOSTNAME))
