@@ -214,5 +214,5 @@ def test_a_control_plane_gives_a_pod_only_one_start_on_a_worker_that_is_too_new(
     scene.all_nodes = lambda: [*scene.nodes.values(), worker]
     scene.pod("worker", ready=False, created=ago(age))
     if replicas > 1:
-        scene.pod("s", uid="2", created=ago(400))
+        scene.pod("worker", uid="2", created=ago(500))
     assert (scene.decide().write is None) == is_kept
