@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodemolt.cluster.api import ROLLOUTS
+from nodemolt.cluster.api import NODES, ROLLOUTS
 from nodemolt.rules.facts.orders import ABORT
 from nodemolt_lab.simulation import Mishap, Trouble
 from tests.behaviour.bed import names, when
@@ -70,6 +70,28 @@ def test_it_does_so_too_if_the_other_delete_is_sent_just_before_ours(sim, cluste
     assert (names(cluster.removals), members[1].running) == ([A], True)
     sim.run_until(lambda: len(sim.vms_gone) == 2)
     assert cluster.etcd.leader() not in (None, *members)
+
+
+def test_it_goes_at_once_if_another_member_can_no_longer_be_placed(sim, cluster):
+    cluster.member_name = lambda vm: f"etcd-{vm.node_name}"
+    member = until_the_first_delete(sim, cluster)
+    sim.model.delete(sim.pool, [sim.vm(C)])
+    sim.api.delete(NODES, C)
+    sim.run_until(lambda: len(sim.vms_gone) == 2)
+    assert cluster.etcd.leader() not in (None, member)
+
+
+@pytest.mark.parametrize(("size", "new"), [(1, B), (2, C)])
+def test_the_second_of_two_voters_goes_before_anothers_delete_stops_it(sim, cluster, size, new):
+    cluster.start(size, minReady="2m", joinTimeout="10m")
+    sim.model.delete_seconds = lambda vm: 240
+    cluster.new_image()
+    sim.run_until(lambda: sim.deletes if size > 1 else cluster.promotions)
+    sim.run(20)
+    sim.model.delete(sim.pool, [sim.vm(new)])
+    sim.run_until(lambda: new in names(sim.vms_gone))
+    assert new in names(cluster.removals)
+    assert cluster.etcd.leader() is not None
 
 
 @pytest.mark.parametrize("size", [2, 3])

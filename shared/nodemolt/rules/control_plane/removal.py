@@ -85,14 +85,20 @@ def _may_yet_show(delete: Intent, census: Census) -> bool:
 
 
 def remove_outgoing(census: Census) -> Write | None:
-    """A member whose VM is being deleted goes as it stops, or at once if another is in trouble."""
+    """A member whose VM is being deleted goes as it stops, or at once if the quorum is at risk."""
     etcd = health.managed_etcd(census) if census.ledger.outgoing else None
     if etcd is None or (member := _outgoing_member(etcd, note_outgoing(census))) is None:
         return None
-    others = [each for each in etcd.members if each != member]
-    is_frail = any(each.trouble for each in etcd.members) or health.about_to_stop(others, census)
-    is_due = member.is_leader or is_frail
+    is_due = member.is_leader or not _can_bear_its_stop(member, etcd, census)
     return _remove(member, etcd, census.machines.values()) if is_due else None
+
+
+def _can_bear_its_stop(member: Member, etcd: Etcd, census: Census) -> bool:
+    """A member that we cannot place may be on a VM that is being deleted."""
+    others = [each for each in etcd.members if each != member]
+    if len(others) < 2 or any(each.trouble for each in etcd.members):
+        return False
+    return not (health.about_to_stop(others, census) or health.unowned(others, census))
 
 
 def remove_unwatched(etcd: Etcd, ledger: Ledger) -> ControlPlaneWrite | None:
