@@ -28,6 +28,20 @@ def test_a_pool_rolls_though_every_node_has_a_budget_of_its_own(sim, returns):
     assert when(sim.evictions, f"manager-{A}") < when(sim.deletes, A)
 
 
+def test_an_operators_first_pod_on_a_node_that_is_already_empty_is_evicted_once(sim):
+    sim.start(1)
+    allow_deletes = sim.fault(Mishap(Trouble.REFUSED, status=500), "delete", "delete", times=99)
+    sim.new_image()
+    sim.run_until(lambda: sim.node_phase(A) == "upgradeDeleteReady")
+    sim.run(60)
+    run_storage(sim, even_if_cordoned=True)
+    sim.run(1)
+    allow_deletes()
+    sim.complete(1)
+    assert names(sim.evictions) == [f"manager-{A}"]
+    assert when(sim.evictions, f"manager-{A}") < when(sim.deletes, A)
+
+
 def test_nodes_whose_budgets_an_operator_must_lift_are_drained_one_at_a_time(sim):
     sim.start(2, maxSurge=2)
     run_storage(sim)

@@ -14,7 +14,14 @@ from nodemolt.rules.drain.custom_controllers import count_pods, counted_replicas
 from nodemolt.rules.drain.data import data_of, key_of, says_discard
 from nodemolt.rules.drain.record import DrainRecord, drain_record
 from nodemolt.rules.drain.successors import replicas_of
-from nodemolt.rules.drain.verdicts import Action, Verdict, ignores_cordon, remaining, verdicts
+from nodemolt.rules.drain.verdicts import (
+    Action,
+    Verdict,
+    ignores_cordon,
+    is_newcomer,
+    remaining,
+    verdicts,
+)
 from nodemolt.rules.facts.durations import patience, spell
 from nodemolt.rules.facts.nodes import Node, Phase
 from nodemolt.rules.facts.pods import Pod
@@ -99,6 +106,7 @@ def drain_pass(
         )
     elif now >= record.progress_at + policy.timeout:
         record = replace(record, counted=recount((each.pod for each in due), record, workloads))
+    record = _with_newcomers(record, [e.pod for e in left if is_newcomer(e.pod, node, record)])
     pacers = {
         pod.uid: pace.pacer_of(pod, policy, workloads) or counted_replicas(pod, record, workloads)
         for pod, *_ in left
@@ -155,6 +163,14 @@ def drain_pass(
         refusals=[EvictionRefusal(each.pod, WhyRefused.BUDGET_SPENT, "") for each in refused],
         paced=paced,
         next_look=min(look, grace or look),
+    )
+
+
+def _with_newcomers(record: DrainRecord, pods: Sequence[Pod]) -> DrainRecord:
+    return replace(
+        record,
+        evict_once=tuple(dict.fromkeys((*record.evict_once, *(pod.uid for pod in pods)))),
+        placed_late=(*record.placed_late, *sorted({pod.workload for pod in pods})),
     )
 
 

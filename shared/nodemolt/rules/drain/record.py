@@ -28,7 +28,9 @@ class DrainRecord(Stored, frozen=True, kw_only=True):
     counted: Mapping[str, int] = msgspec.field(default_factory=dict)
     """How many pods each custom controller had when evictions began."""
     evict_once: tuple[str, ...] = ()
-    """The UIDs of the pods that tolerate the cordon and were there when evictions began."""
+    """The UIDs of the pods that ignore the cordon, and did not come back after an eviction."""
+    placed_late: tuple[str, ...] = ()
+    """The workloads whose operators have put a pod here despite the cordon."""
     forced: bool = False
     """It was stuck under `force`, so pods whose eviction is refused are deleted."""
     held_since: Time | None = None

@@ -9,7 +9,7 @@ from nodemolt.rules.cause import Cause
 from nodemolt.rules.drain import work
 from nodemolt.rules.drain.budgets import budgets_over
 from nodemolt.rules.drain.data import data_of, is_waived, name_of, would_be_lost
-from nodemolt.rules.drain.record import drain_record
+from nodemolt.rules.drain.record import DrainRecord, drain_record
 from nodemolt.rules.facts.nodes import (
     CLUSTER_API_MACHINE,
     CORDON_TAINT,
@@ -116,9 +116,21 @@ def volumes_of(pod: Pod, workloads: Workloads) -> Iterator[Volume]:
 
 def ignores_cordon(pod: Pod, node: Node) -> bool:
     """It tolerates our taints, or its operator put it here without the scheduler."""
+    return _tolerates_cordon(pod) or _was_placed_late(pod, node)
+
+
+def is_newcomer(pod: Pod, node: Node, record: DrainRecord) -> bool:
+    """Its operator has yet to show that it would put the pod back after an eviction."""
+    is_first = pod.workload not in record.placed_late
+    return is_first and _was_placed_late(pod, node) and not _tolerates_cordon(pod)
+
+
+def _tolerates_cordon(pod: Pod) -> bool:
     keys = (UNSCHEDULABLE_TAINT, CORDON_TAINT)
-    if all(pod.placement.tolerates(Taint(key, "NoSchedule")) for key in keys):
-        return True
+    return all(pod.placement.tolerates(Taint(key, "NoSchedule")) for key in keys)
+
+
+def _was_placed_late(pod: Pod, node: Node) -> bool:
     return bool(pod.owner and (since := node.tainted_at) and pod.created > since + _SCHEDULER_LAG)
 
 
@@ -128,7 +140,9 @@ def _came_back(pod: Pod, node: Node) -> bool:
     if (since := node.cordoned_at) and pod.created < since:
         return False  # Someone may have lifted the cordon for a while, and we did not see it.
     record = drain_record(node)
-    return bool(record and record.has_begun and pod.uid not in record.evict_once)
+    if not (record and record.has_begun) or is_newcomer(pod, node, record):
+        return False
+    return pod.uid not in record.evict_once
 
 
 def _budget_needs(pod: Pod, node: Node, workloads: Workloads) -> bool:
