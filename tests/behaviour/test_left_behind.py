@@ -163,6 +163,23 @@ def test_a_spare_that_never_joined_is_not_held_for_having_a_pinned_name(sim):
     assert sim.vm_names() == [A]
 
 
+def test_a_spare_with_a_pinned_name_is_held_if_it_joined_and_then_lost_its_node(sim):
+    sim.start(1, minReady="1m")
+    add_deployment(sim.api, "db", 0, pod=pinned_to(B))
+    sim.new_image()
+    sim.run_until(lambda: B in sim.nodes)
+    sim.run(20)
+    sim.api.delete(NODES, B)
+    sim.run(3600)
+    assert sim.deletes == []
+    assert "default/db" in sim.message
+
+    sim.api.delete(DEPLOYMENTS, "db", "default")
+    sim.api.delete(REPLICA_SETS, "db-1", "default")
+    sim.run_until(lambda: sim.deletes)
+    assert names(sim.deletes) == [B]
+
+
 @pytest.mark.parametrize(("path", "holds"), [("rook-ceph/crash", False), ("mon-a/data", True)])
 def test_rooks_monitors_hold_their_nodes_and_its_crash_collectors_do_not(sim, path, holds):
     sim.start(1)

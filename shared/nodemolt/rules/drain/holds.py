@@ -36,10 +36,19 @@ def node_holds(machine: Machine, snapshot: Snapshot, last_name: str = "") -> Ite
         if cause and (action is Action.KEEP_DATA or (action is Action.KEEP_POD and alive)):
             yield cause
     yield from unattended_data(node, noted_directories(machine, snapshot), policy, workloads)
-    is_our_own = machine.uid in snapshot.ledger.spares or machine.uid in snapshot.ledger.withdrawn
-    if machine.node or not is_our_own:  # A spare may have the name that a template is pinned to.
+    if not _is_unused_spare(machine, snapshot):
         for data in data_of_templates(node, policy, workloads):
             yield would_be_lost(data, None, node)
+
+
+def _is_unused_spare(machine: Machine, snapshot: Snapshot) -> bool:
+    """It never joined, so it has no data, even if a template is pinned to its name."""
+    if machine.node:
+        return False
+    if spare := snapshot.ledger.spares.get(machine.uid):
+        return not spare.boot
+    withdrawn = snapshot.ledger.withdrawn.get(machine.uid)
+    return withdrawn is not None and not withdrawn.had_node
 
 
 def noted_directories(machine: Machine, snapshot: Snapshot) -> tuple[HostDirectory, ...]:

@@ -55,8 +55,8 @@ def choose(
     is_spare = victim.uid in ledger.spares
     new: New | None = ledger.spares[spare] if spare else None
     if is_spare:
-        t.WITHDRAW.require(ledger.spares[victim.uid])
-        new = Withdrawn(joining_since=ledger.spares[victim.uid].since)
+        t.WITHDRAW.require(was := ledger.spares[victim.uid])
+        new = Withdrawn(joining_since=was.since, had_node=bool(was.boot))
     chosen = Replacement(
         old=replace(victim, stuck=ledger.stuck.get(victim.uid)),
         new=new,
