@@ -80,7 +80,7 @@ sweep, rolled back:
   throttled: 0
   staleSeconds: 0
   idleSeconds: 0
-  uncheckedSeconds: 16
+  uncheckedSeconds: 18
 sweep, up to date:
   event: sweep
   cluster: simulated
@@ -100,7 +100,7 @@ sweep, up to date:
   throttled: 0
   staleSeconds: 0
   idleSeconds: 0
-  uncheckedSeconds: 12
+  uncheckedSeconds: 13
 transition of a pool:
   event: transition
   cluster: simulated

@@ -50,9 +50,9 @@ status:
   nodes: []
   conditions:
   - {type: UpToDate, status: 'False', reason: InstanceFailed, message: '1 replacement in a row failed: the new VM workers000002 is Failed (AllocationFailed: Allocation failed. We do not have sufficient capacity for the requested VM size.). A failed VM is kept while the pool is paused: to look at one, retry, and run `nodemolt pause workers` once the new VM is listed. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
-  - {type: Progressing, status: 'False', reason: InstanceFailed, message: '1 replacement in a row failed: the new VM workers000002 is Failed (AllocationFailed: Allocation failed. We do not have sufficient capacity for the requested VM size.). A failed VM is kept while the pool is paused: to look at one, retry, and run `nodemolt pause workers` once the new VM is listed. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:40Z'}
+  - {type: Progressing, status: 'False', reason: InstanceFailed, message: '1 replacement in a row failed: the new VM workers000002 is Failed (AllocationFailed: Allocation failed. We do not have sufficient capacity for the requested VM size.). A failed VM is kept while the pool is paused: to look at one, retry, and run `nodemolt pause workers` once the new VM is listed. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:41Z'}
   - {type: Degraded, status: 'True', reason: InstanceFailed, message: '1 replacement in a row failed: the new VM workers000002 is Failed (AllocationFailed: Allocation failed. We do not have sufficient capacity for the requested VM size.). A failed VM is kept while the pool is paused: to look at one, retry, and run `nodemolt pause workers` once the new VM is listed. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:39Z'}
-  - {type: Stalled, status: 'True', reason: InstanceFailed, message: '1 replacement in a row failed: the new VM workers000002 is Failed (AllocationFailed: Allocation failed. We do not have sufficient capacity for the requested VM size.). A failed VM is kept while the pool is paused: to look at one, retry, and run `nodemolt pause workers` once the new VM is listed. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:40Z'}
+  - {type: Stalled, status: 'True', reason: InstanceFailed, message: '1 replacement in a row failed: the new VM workers000002 is Failed (AllocationFailed: Allocation failed. We do not have sufficient capacity for the requested VM size.). A failed VM is kept while the pool is paused: to look at one, retry, and run `nodemolt pause workers` once the new VM is listed. Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:01:41Z'}
   ledger:
     format: 2
     attempt:
@@ -65,4 +65,4 @@ status:
         forSpares: true
     startedAt: '2030-01-01T00:00:18.228411Z'
     earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
-    quickestDelete: 1.3
+    quickestDelete: 1.2

@@ -55,5 +55,5 @@ status:
   - {type: Stalled, status: 'False', reason: UpToDate, message: No node is stale; the pool's image is Node-2., observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:02Z'}
   ledger:
     format: 2
-    attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z', healthySince: '2030-01-01T00:03:17.948681Z'}
+    attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z', healthySince: '2030-01-01T00:03:17.953502Z'}
     earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]

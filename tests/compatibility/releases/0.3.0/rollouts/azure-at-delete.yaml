@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:41.163425Z'
+time: '2030-01-01T00:01:41.240876Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 4
@@ -106,7 +106,7 @@ rollout:
           since: '2030-01-01T00:01:40.783115Z'
           boot: fda3f85c-8c74-47b6-8e09-661a9d619dc5/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d
           why: Stale
-          intent: {is: Accepted, at: '2030-01-01T00:01:41.147708Z'}
+          intent: {is: Accepted, at: '2030-01-01T00:01:41.221202Z'}
           cordoned: true
         new: {is: Usable, uid: 10132b8e-f955-4b90-9666-71054964255e, name: workers000002, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/2', since: '2030-01-01T00:00:19.170013Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e, hadModel: true}
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]

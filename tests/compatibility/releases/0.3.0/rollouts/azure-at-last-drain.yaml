@@ -1,4 +1,4 @@
-time: '2030-01-01T00:03:01.511875Z'
+time: '2030-01-01T00:03:01.541568Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 5
@@ -12,7 +12,7 @@ vms:
     uid: 183cf8a9-60d9-406f-a823-23ca87ac8e9b
     marks:
       labels: {nodemolt.dev/stale: 'true', node.kubernetes.io/exclude-from-external-load-balancers: 'true'}
-      annotations: {nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: Node-2, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:03:01.437590Z","leastLeft":4,"startedAt":"2030-01-01T00:03:01.437590Z","leftSeenAt":"2030-01-01T00:03:01.437590Z","cause":{"reason":"Evicting","message":"Evicting default/web-725wb, default/web-r2ckr."},"waitsFor":"Pods"}', ducklett-drain-timestamp: '1893456181'}
+      annotations: {nodemolt.dev/marks: '{"pool":"azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers","previous":{"annotation:ducklett-drain-timestamp":null,"annotation:ducklett-new-vm-count":null,"annotation:ducklett-status":null,"annotation:ducklett-upgrade-to-imageID":null,"annotation:nodemolt.dev/drain":null,"cordon":null,"label:node.kubernetes.io/exclude-from-external-load-balancers":null,"label:nodemolt.dev/stale":null,"taint:DucklettUnschedable":null,"taint:nodemolt.dev/stale":null}}', ducklett-status: upgradeDrainStarted, ducklett-upgrade-to-imageID: Node-2, ducklett-new-vm-count: '3', nodemolt.dev/drain: '{"progressAt":"2030-01-01T00:03:01.404470Z","leastLeft":4,"startedAt":"2030-01-01T00:03:01.404470Z","leftSeenAt":"2030-01-01T00:03:01.404470Z","cause":{"reason":"Evicting","message":"Evicting default/web-725wb, default/web-r2ckr."},"waitsFor":"Pods"}', ducklett-drain-timestamp: '1893456181'}
       taints: {'nodemolt.dev/stale:PreferNoSchedule': 'true', 'DucklettUnschedable:NoSchedule': '1893456181'}
       spec: {unschedulable: true}
 - vmId: 10132b8e-f955-4b90-9666-71054964255e
@@ -96,11 +96,11 @@ rollout:
       attempt: {image: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2, since: '2030-01-01T00:00:18.228411Z', canaries: 1}
       startedAt: '2030-01-01T00:00:18.228411Z'
       replacements:
-      - old: {is: Draining, uid: 9d07a386-0cb1-4725-a73d-2d6119a0fed8, name: workers000001, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/1', since: '2030-01-01T00:03:00.933095Z', boot: 183cf8a9-60d9-406f-a823-23ca87ac8e9b/9d07a386-0cb1-4725-a73d-2d6119a0fed8/9d07a386-0cb1-4725-a73d-2d6119a0fed8, why: Stale, cordonSeen: '2030-01-01T00:03:01.222110Z'}
-        new: {is: Usable, uid: 2afbe631-a8c0-4882-ba37-3c8e64bd808f, name: workers000000, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/0', since: '2030-01-01T00:01:44.621693Z', boot: a63a1118-86c1-41fb-a55b-799c5e2dead8/2afbe631-a8c0-4882-ba37-3c8e64bd808f/2afbe631-a8c0-4882-ba37-3c8e64bd808f, hadModel: true}
+      - old: {is: Draining, uid: 9d07a386-0cb1-4725-a73d-2d6119a0fed8, name: workers000001, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/1', since: '2030-01-01T00:03:00.871439Z', boot: 183cf8a9-60d9-406f-a823-23ca87ac8e9b/9d07a386-0cb1-4725-a73d-2d6119a0fed8/9d07a386-0cb1-4725-a73d-2d6119a0fed8, why: Stale, cordonSeen: '2030-01-01T00:03:01.210069Z'}
+        new: {is: Usable, uid: 2afbe631-a8c0-4882-ba37-3c8e64bd808f, name: workers000000, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers/virtualmachines/0', since: '2030-01-01T00:01:44.418653Z', boot: a63a1118-86c1-41fb-a55b-799c5e2dead8/2afbe631-a8c0-4882-ba37-3c8e64bd808f/2afbe631-a8c0-4882-ba37-3c8e64bd808f, hadModel: true}
         proof:
           is: Measured
-          since: '2030-01-01T00:03:00.933095Z'
+          since: '2030-01-01T00:03:00.871439Z'
           workloads:
           - {namespace: default, apiVersion: apps/v1, name: web, ready: 3, newest: '2030-01-01T00:01:37Z'}
           newNode: workers000000
@@ -114,8 +114,8 @@ leases:
     name: pool-e37584de5ea3a447073b
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/workers', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: dcd36be6744d9d07b8f697c13e27c657, renewTime: '2030-01-01T00:03:01.189395Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: 46fb6db7558c535a9f93b5b77fd8e749, renewTime: '2030-01-01T00:03:01.216008Z'}
 messages:
-- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"3eda63812cbae0765f2989101ee451c1"}'}
+- {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers","token":"3f7371f29e896af5393ec2902de4bb50"}'}
 - {queue: node-steps, body: '{"cluster":"simulated","pool":"workers","node":"workers000001"}'}
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"workers"}'}

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:41.048192Z'
+time: '2030-01-01T00:01:41.057285Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 3

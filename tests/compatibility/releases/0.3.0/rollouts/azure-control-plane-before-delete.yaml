@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:51.125919Z'
+time: '2030-01-01T00:01:51.130840Z'
 cloud: azure
 pool: {name: Control, size: 3, image: Node-2}
 etag: 3

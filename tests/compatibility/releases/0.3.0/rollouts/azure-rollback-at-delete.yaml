@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:11.291665Z'
+time: '2030-01-01T00:02:11.315201Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-1}
 etag: 5
@@ -101,9 +101,9 @@ rollout:
           since: '2030-01-01T00:02:10.910148Z'
           boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/10132b8e-f955-4b90-9666-71054964255e/10132b8e-f955-4b90-9666-71054964255e
           why: Surplus
-          intent: {is: Accepted, at: '2030-01-01T00:02:11.252239Z'}
+          intent: {is: Accepted, at: '2030-01-01T00:02:11.281901Z'}
           cordoned: true
-        new: {is: Withdrawn, joiningSince: '2030-01-01T00:00:19.170013Z'}
+        new: {is: Withdrawn, joiningSince: '2030-01-01T00:00:19.170013Z', hadNode: true}
       rollback:
         bad: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-2
         good: /subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:27.700543Z'
+time: '2030-01-01T00:02:27.711850Z'
 cloud: clusterAPI
 pool: {name: workers, size: 2, image: Node-2}
 etag: 3

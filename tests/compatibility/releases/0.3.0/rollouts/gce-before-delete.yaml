@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:25.078287Z'
+time: '2030-01-01T00:02:25.112380Z'
 cloud: gce
 pool: {name: workers, size: 2, image: Node-2}
 etag: 3

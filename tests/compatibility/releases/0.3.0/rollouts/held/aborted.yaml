@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:38.424392Z'
+time: '2030-01-01T00:01:38.272982Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 4
@@ -70,7 +70,7 @@ rollout:
     upToDate: 0
     stale: 2
     observedGeneration: 1
-    lastCheckedTime: '2030-01-01T00:01:38Z'
+    lastCheckedTime: '2030-01-01T00:01:37Z'
     nodes: []
     conditions:
     - {type: UpToDate, status: 'False', reason: Aborted, message: 'Aborted by operator (upgrade). Point the pool at another image, or try again: nodemolt retry workers', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:18Z'}
@@ -87,7 +87,7 @@ rollout:
           cause: {reason: Aborted, message: Aborted by operator (upgrade).}
       startedAt: '2030-01-01T00:00:18.228411Z'
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
-      quickestDelete: 2.4
+      quickestDelete: 2.2
 leases:
 - apiVersion: coordination.k8s.io/v1
   kind: Lease

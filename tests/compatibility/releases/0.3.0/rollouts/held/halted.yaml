@@ -1,4 +1,4 @@
-time: '2030-01-01T00:02:13.873761Z'
+time: '2030-01-01T00:02:13.878731Z'
 cloud: azure
 pool: {name: Workers, size: 2, image: Node-2}
 etag: 4
