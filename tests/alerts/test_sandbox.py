@@ -187,8 +187,9 @@ def test_the_host_logs_every_field_that_is_read(drill):
 @pytest.mark.infra
 def test_an_event_that_outlives_its_retries_is_dead_lettered_and_its_pool_still_rolls(drill):
     counts = drill.sandbox.compute.webhook.counts
-    lost = next(count.event for count in counts if count.metric == "DeadLetteredCount")
-    assert lost["subject"].lower() == drill.healthy.scale_set.id.lower()
+    dead = (count.event for count in counts if count.metric == "DeadLetteredCount")
+    # Other pools' events expire in the same outage, in any order.
+    [lost] = (e for e in dead if e.get("subject", "").lower() == drill.healthy.scale_set.id.lower())
     *failures, last = drill.counted(lost)
     assert (set(failures), last) == ({"DeliveryAttemptFailCount"}, "DeadLetteredCount")
     assert 1 < len(failures) <= 7  # The eighth would come after the hour is up.
