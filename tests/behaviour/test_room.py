@@ -177,7 +177,10 @@ def test_a_lone_pod_goes_once_its_owner_has_moved_it_for_an_autoscaler(sim):
     assert nodes_of(sim, "db") == ["other000000"]
 
 
-def test_two_nodes_do_not_count_the_same_room_for_their_lone_pods(sim):
+@pytest.mark.parametrize("controllers_take", [0, 0.5, 2, 8])
+def test_two_nodes_do_not_count_the_same_room_for_their_lone_pods(sim, controllers_take):
+    """Between its exit and its successor's start, a pod is on no node."""
+    sim.cluster.timings.controllers = controllers_take
     sim.start(2, maxSurge=2)
     for name in ("db", "kv"):
         add_stateful_set(sim.api, name, zones=[""], pod=asking_for(5))

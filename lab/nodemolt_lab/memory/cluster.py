@@ -36,7 +36,7 @@ class MemoryCluster:
         self.timings = timings = timings or Timings()
         self._clock = clock
         self._wait = wait or self.run
-        self._timers = Timers(clock, timings.controllers)
+        self._timers = Timers(clock, timings)
         self._store = Store(self._timers)
         self._server = server = ApiServer(self._store, self._timers, random)
         # The controllers live on as the store's followers, and react in this order.

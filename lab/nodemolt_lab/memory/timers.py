@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from nodemolt.clock import Clock
+from nodemolt_lab.memory.settings import Timings
 
 # Sleeping for `due - now` can land a rounding error short of `due`.
 EPSILON = 1e-6
@@ -28,9 +29,9 @@ def unix_seconds(stamp: str) -> int:
 class Timers:
     """A call, meaning an action and its arguments, is pending at most once."""
 
-    def __init__(self, clock: Clock, reaction_seconds: float) -> None:
+    def __init__(self, clock: Clock, timings: Timings) -> None:
         self._clock = clock
-        self._reaction_seconds = reaction_seconds
+        self._timings = timings
         self._epoch = clock.now().timestamp() - clock.monotonic()
         self._heap: list[tuple[float, int, Call]] = []
         self._pending: dict[Call, int] = {}
@@ -62,7 +63,7 @@ class Timers:
 
     def soon(self, action: Action, *args: Hashable) -> None:
         """A controller's work queue."""
-        self.ensure(self._reaction_seconds, action, *args)
+        self.ensure(self._timings.controllers, action, *args)
 
     def cancel(self, action: Action, *args: Hashable) -> None:
         self._pending.pop((action, args), None)

@@ -1,5 +1,6 @@
 """Whether a node's pods have a home on the nodes that the rollout leaves in service."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -22,7 +23,9 @@ from nodemolt.rules.drain.record import has_begun
 from nodemolt.rules.drain.room import Room, no_way_back
 from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
-from nodemolt.rules.ledger.states import Chosen, Draining
+from nodemolt.rules.ledger.states import Baseline, Chosen, Deleting
+from nodemolt.rules.proof.way_back import proof_of
+from nodemolt.rules.proof.workloads import lacks_a_pod, pods_of
 from nodemolt.rules.wait import NodeWait, Wait
 
 FOR_A_SPARE = (NodeWait.ZONE, NodeWait.ROOM)
@@ -150,7 +153,11 @@ def crowds_a_drain(machine: Machine, census: Census) -> bool:
     node, room = machine.node, _room(census)
     if not (node and machine.uid in census.usable):
         return False
-    moving = _moving_pods(machine.zone, census)
+    drains = _latest_drains(machine.zone, census)
+    moved = _workloads_moved_by(drains, census)
+    if any(lacks_a_pod(each, census) for each in moved):
+        return True  # Nothing says how much room that pod will need.
+    moving = _moving_pods(drains, moved, census)
     homeless = {pod.uid for pod in room.lacking_for(moving)}
     if not (ahead := [pod for pod in moving if pod.uid not in homeless]):
         return False
@@ -158,22 +165,45 @@ def crowds_a_drain(machine: Machine, census: Census) -> bool:
     return any(room.lacking_elsewhere([*ahead, *own], node))
 
 
-def _moving_pods(zone: str, census: Census) -> list[Pod]:
-    """Those of the latest drains, in that zone first. One that is stopping has yet to land."""
+def _latest_drains(zone: str, census: Census) -> list[Machine]:
+    """Those in that zone come first."""
     draining = (
         uid
         for uid, victim in reversed(census.victims.items())
-        if isinstance(victim, Chosen | Draining) and not census.is_held(victim)
+        if not (isinstance(victim, Deleting) or census.is_held(victim))
     )
-    latest = sorted(census.listed(draining), key=lambda each: each.zone != zone)[:_DRAINS_COUNTED]
+    serving = (each for each in census.listed(draining) if each.node and each.node.ready)
+    return sorted(serving, key=lambda each: each.zone != zone)[:_DRAINS_COUNTED]
+
+
+def _workloads_moved_by(drains: Sequence[Machine], census: Census) -> list[Baseline]:
+    """Only after a cordon can their pods be between two nodes."""
+    victims = (census.victims[each.uid] for each in drains)
+    proofs = (proof_of(each, census) for each in victims if not isinstance(each, Chosen))
+    return [w for proof in proofs for w in (proof.workloads if proof else census.ledger.displaced)]
+
+
+def _moving_pods(drains: Sequence[Machine], moved: Sequence[Baseline], census: Census) -> list[Pod]:
+    """Those that `Room` does not see on a node that stays. One that is stopping has yet to land."""
+    workloads, leaving = census.snapshot.workloads, {each.name for each in drains}
+    pods = {pod.uid: pod for each in drains for pod in workloads.cached_pods_on(each.name)}
+    # The nodes' pods are read at other moments, so a pod that moves may show on neither.
+    for baseline in moved:
+        for pod in pods_of(baseline, census):
+            is_successor = pod.created >= baseline.newest and not pod.is_terminating
+            if pod.node in leaving or (is_successor and not _is_listed(pod, census)):
+                pods[pod.uid] = pod
     return [
         pod
-        for each in latest
-        if each.node and each.node.ready
-        for pod in census.snapshot.workloads.cached_pods_on(each.name)
+        for pod in pods.values()
         if pod.owner and pod.has_usual_scheduler
         if not (pod.is_daemon or pod.is_mirror or pod.is_finished or pod.is_meant_to_end)
     ]
+
+
+def _is_listed(pod: Pod, census: Census) -> bool:
+    there = census.snapshot.workloads.cached_pods_on(pod.node) if pod.node else ()
+    return any(each.uid == pod.uid for each in there)
 
 
 def _room(census: Census) -> Room:

@@ -1,6 +1,6 @@
 """Whether the workloads that a drain moved are as healthy as they were before it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -167,8 +167,7 @@ def why_down(baseline: Baseline, census: Census) -> Cause:
 
 
 def lack(baseline: Baseline, census: Census) -> str | None:
-    workload = _workload(baseline, census)
-    expected = baseline.ready if workload.wanted is None else min(baseline.ready, workload.wanted)
+    workload, expected = _workload(baseline, census), _expected(baseline, census)
     if (ready := sum(pod.ready for pod in _live(workload))) >= expected:
         return None
     has = f"has {count(ready, 'Ready pod')} where it had {expected}"
@@ -180,6 +179,20 @@ def lack(baseline: Baseline, census: Census) -> str | None:
         return None
     why = f"{some(lost)} taken away again" if lost else "its new pods are not being created"
     return f"{has} ({why})"
+
+
+def _expected(baseline: Baseline, census: Census) -> int:
+    wanted = _workload(baseline, census).wanted
+    return baseline.ready if wanted is None else min(baseline.ready, wanted)
+
+
+def pods_of(baseline: Baseline, census: Census) -> Sequence[Pod]:
+    return _workload(baseline, census).pods
+
+
+def lacks_a_pod(baseline: Baseline, census: Census) -> bool:
+    """One has gone, and its controller has yet to make the next."""
+    return len(pods_of(baseline, census)) < _expected(baseline, census)
 
 
 def unready_successors(baseline: Baseline, census: Census) -> list[Pod]:
