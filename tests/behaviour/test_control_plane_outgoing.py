@@ -5,7 +5,7 @@ import pytest
 from nodemolt.cluster.api import NODES, ROLLOUTS
 from nodemolt.rules.facts.orders import ABORT
 from nodemolt_lab.simulation import Mishap, Trouble
-from tests.behaviour.bed import names, when
+from tests.behaviour.bed import SWEEP, names, when
 from tests.behaviour.control_plane_bed import A, B, C, D, E, F, cluster
 
 __all__ = ["cluster"]
@@ -91,6 +91,30 @@ def test_the_second_of_two_voters_goes_before_anothers_delete_stops_it(sim, clus
     sim.model.delete(sim.pool, [sim.vm(new)])
     sim.run_until(lambda: new in names(sim.vms_gone))
     assert new in names(cluster.removals)
+    assert cluster.etcd.leader() is not None
+
+
+def test_the_older_of_two_voters_goes_before_anothers_delete_stops_it(sim, cluster):
+    until_the_first_delete(sim, cluster, 2)
+    sim.model.delete(sim.pool, [sim.vm(B)])
+    sim.run_until(lambda: len(sim.vms_gone) == 2)
+    assert names(cluster.removals) == [A, B]
+    assert cluster.etcd.leader() is cluster.member(C)
+    cluster.complete()
+
+
+def test_a_member_whose_vm_another_deletes_stays_while_the_quorum_can_bear_its_stop(sim, cluster):
+    cluster.start(3, minReady="10m", joinTimeout="15m")
+    sim.model.delete_seconds = lambda vm: 240
+    cluster.new_image()
+    sim.run_until(lambda: cluster.promotions)
+    sim.model.delete(sim.pool, [sim.vm(B)])
+    sim.run(SWEEP)
+    assert (cluster.member(B).running, cluster.removals) == (True, [])
+
+    cluster.etcd.kill(cluster.member(C))
+    sim.run_until(lambda: sim.vms_gone)
+    assert names(cluster.removals) == [B]
     assert cluster.etcd.leader() is not None
 
 

@@ -43,9 +43,12 @@ def _stays_until_it_stops(machine: Machine, etcd: Etcd, census: Census) -> bool:
     member goes only once it has stopped, if the others keep a quorum without it. A spare came after
     the kubelets had connected, so its member goes first.
     """
-    all_vote = all(each.is_healthy_voter for each in etcd.members)
     has_served = machine.uid in census.ledger.joined and machine.uid not in census.ledger.withdrawn
-    return all_vote and len(etcd.members) > 2 and has_served
+    return has_served and _can_lose_one(etcd)
+
+
+def _can_lose_one(etcd: Etcd) -> bool:
+    return len(etcd.members) > 2 and all(each.is_healthy_voter for each in etcd.members)
 
 
 def note_outgoing(census: Census) -> Ledger:
@@ -96,9 +99,21 @@ def remove_outgoing(census: Census) -> Write | None:
 def _can_bear_its_stop(member: Member, etcd: Etcd, census: Census) -> bool:
     """A member that we cannot place may be on a VM that is being deleted."""
     others = [each for each in etcd.members if each != member]
-    if len(others) < 2 or any(each.trouble for each in etcd.members):
-        return False
-    return not (health.about_to_stop(others, census) or health.unowned(others, census))
+    in_doubt = health.about_to_stop(others, census) or health.unowned(others, census)
+    return _can_lose_one(etcd) and not in_doubt
+
+
+def remove_doomed(census: Census) -> Write | None:
+    """Another is deleting a member's VM in mid-rollout, and the quorum would go with it."""
+    going = [each for each in census.machines.values() if each.is_deleting]
+    if not (etcd := health.managed_etcd(census) if going and census.ledger.has_lock else None):
+        return None
+    for member in (m for machine in going for m in members_of(machine, etcd, census.ledger)):
+        rest = [each for each in etcd.members if each != member]
+        stopped = replace(member, trouble="has stopped")
+        if health.loses_quorum([*rest, stopped]) and not health.loses_quorum(rest):
+            return _remove(member, etcd, census.machines.values())
+    return None
 
 
 def remove_unwatched(etcd: Etcd, ledger: Ledger) -> ControlPlaneWrite | None:

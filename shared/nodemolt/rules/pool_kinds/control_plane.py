@@ -121,16 +121,16 @@ class ControlPlaneTier:
 
     def next_write(self, waits_for: PoolWait | None) -> tuple[Ledger, Write | None]:
         # The quorum waits for this one, so a delete that keeps failing must not delay it.
-        backoff = self._census.ledger.write_backoff
-        is_etcds = backoff is not None and backoff.for_etcd and not self._census.may_write
-        if not is_etcds and (urgent := removal.remove_outgoing(self._census)):
-            return self._census.ledger, urgent
-        if not self._census.may_write:
-            return self._census.ledger, None
-        ledger, write = removal.clear_up(self._census)
-        return (
-            (ledger, write) if write else lock.plan_version(self._census.under(ledger), waits_for)
-        )
+        census, backoff = self._census, self._census.ledger.write_backoff
+        is_etcds = backoff is not None and backoff.for_etcd and not census.may_write
+        if not is_etcds and (
+            urgent := removal.remove_outgoing(census) or removal.remove_doomed(census)
+        ):
+            return census.ledger, urgent
+        if not census.may_write:
+            return census.ledger, None
+        ledger, write = removal.clear_up(census)
+        return (ledger, write) if write else lock.plan_version(census.under(ledger), waits_for)
 
     def keep_books(self, waits_for: PoolWait | None) -> Ledger:
         return lock.keep_lock(self._census.under(removal.note_outgoing(self._census)), waits_for)
