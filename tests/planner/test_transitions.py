@@ -476,6 +476,13 @@ def test_the_table_has_no_plain_delete_of_a_node_that_is_not_drained(state):
         moves.deleting(victim(state), t.DELETE, Recorded(at=LONG_AGO))
 
 
+def test_a_spare_that_is_withdrawn_and_restored_still_knows_the_node_that_it_lost(scene):
+    scene.remember(new=spare(Joining, boot="lost"))
+    nodeless = victim(Chosen, "s", why=Leaving.FAILED, boot="")
+    restored = moves.release(moves.choose(scene.ledger, nodeless), nodeless, scene.now)
+    assert restored.spares["s"].boot == "lost"
+
+
 def test_no_rule_can_store_a_victim_in_a_state_that_the_table_does_not_lead_to(scene):
     scene.remember(victim(Deleting, intent=Recorded(at=LONG_AGO)))
     with pytest.raises(BrokenInvariant, match="from Deleting to Chosen"):

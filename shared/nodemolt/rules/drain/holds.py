@@ -43,12 +43,8 @@ def node_holds(machine: Machine, snapshot: Snapshot, last_name: str = "") -> Ite
 
 def _is_unused_spare(machine: Machine, snapshot: Snapshot) -> bool:
     """It never joined, so it has no data, even if a template is pinned to its name."""
-    if machine.node:
-        return False
-    if spare := snapshot.ledger.spares.get(machine.uid):
-        return not spare.boot
-    withdrawn = snapshot.ledger.withdrawn.get(machine.uid)
-    return withdrawn is not None and not withdrawn.had_node
+    spare = snapshot.ledger.spares.get(machine.uid) or snapshot.ledger.withdrawn.get(machine.uid)
+    return spare is not None and not (machine.node or spare.boot)
 
 
 def noted_directories(machine: Machine, snapshot: Snapshot) -> tuple[HostDirectory, ...]:

@@ -56,7 +56,7 @@ def choose(
     new: New | None = ledger.spares[spare] if spare else None
     if is_spare:
         t.WITHDRAW.require(was := ledger.spares[victim.uid])
-        new = Withdrawn(joining_since=was.since, had_node=bool(was.boot))
+        new = Withdrawn(joining_since=was.since, boot=was.boot)
     chosen = Replacement(
         old=replace(victim, stuck=ledger.stuck.get(victim.uid)),
         new=new,
@@ -135,8 +135,8 @@ def release(
 
     def split(each: Replacement) -> Iterable[Replacement]:
         yield Replacement(old=old, proof=each.proof)
-        is_withdrawn = isinstance(each.new, Withdrawn)
-        yield Replacement(new=_restored(victim, each.new, now) if is_withdrawn else each.new)
+        new = each.new
+        yield Replacement(new=_restored(victim, new, now) if isinstance(new, Withdrawn) else new)
 
     return _changed(ledger, lambda each: _has_old(each, victim.uid), split)
 
@@ -153,14 +153,14 @@ def release_as_it_was(
     return ledger
 
 
-def _restored(victim: Victim, withdrawn: New | None, now: datetime) -> Joining:
+def _restored(victim: Victim, withdrawn: Withdrawn, now: datetime) -> Joining:
     t.RESTORE.require(withdrawn)
     return Joining(
         uid=victim.uid,
         name=victim.name,
         provider_id=victim.provider_id,
         since=now,
-        boot=victim.boot,
+        boot=victim.boot or withdrawn.boot,
         on_target=False,
     )
 

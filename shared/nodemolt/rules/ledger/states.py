@@ -152,8 +152,8 @@ class Withdrawn(Tagged, frozen=True, kw_only=True):
 
     joining_since: Time | None = None
     """It is the spare's own `since`, in case it has to stay."""
-    had_node: bool = False
-    """Pods may have left data on it, though its Node has gone since."""
+    boot: str = ""
+    """It is the spare's own too. Pods may have left data there, though that Node has gone."""
 
 
 class Placed(Tagged, frozen=True, kw_only=True):
