@@ -176,7 +176,7 @@ class PoolRun:
             return
         if isinstance(plan.write, Removal):
             going = plan.census.listed(each.uid for each in plan.write.instances)
-            self._context.in_any_order([partial(self._confirm, m.name, snapshot) for m in going])
+            self._confirm({each.name for each in going}, snapshot)
         self._record.write_plan(plan, snapshot)
 
         self._mark([(node, role) for node, role in plan.marks if role.phase], snapshot)
@@ -209,15 +209,19 @@ class PoolRun:
             self._lease.keep()
             take_back_pods(self._api, is_stray, cached=not (given_back or plan.unwound))
 
-    def _confirm(self, name: str, snapshot: Snapshot) -> None:
+    def _confirm(self, names: set[str], snapshot: Snapshot) -> None:
         """A decision can take seconds, and the cloud's delete has no precondition on the Node."""
-        then = next((node.grounds for node in snapshot.nodes if node.name == name), None)
-        if then is None and name in snapshot.other_hosts:
-            return  # The VM has no Node, and another pool's has its name.
-        self._lease.keep()
-        node = get_node(self._api, name)
-        if then != (node.grounds if node else None):
-            raise Changed
+        then = {node.name: node.grounds for node in snapshot.nodes if node.name in names}
+
+        def confirm(name: str) -> None:
+            self._lease.keep()
+            node = get_node(self._api, name)
+            if then.get(name) != (node.grounds if node else None):
+                raise Changed
+
+        # A VM with no Node may have the name of another pool's.
+        own = sorted(name for name in names if name in then or name not in snapshot.other_hosts)
+        self._context.in_any_order([partial(confirm, name) for name in own])
 
     def _delete_node(self, node: Node) -> None:
         self._lease.keep()
