@@ -218,6 +218,19 @@ def test_a_pod_that_landed_during_anothers_uncordon_is_evicted_too(sim):
     assert sim.evicted_apps() == ["operator"]
 
 
+def test_a_tolerant_pod_that_first_lands_on_an_empty_node_is_evicted_once(sim):
+    sim.start(1)
+    allow_deletes = sim.fault(Mishap(Trouble.REFUSED, status=500), "delete", "delete", times=99)
+    sim.new_image()
+    sim.run_until(lambda: sim.node_phase(A) == "upgradeDeleteReady")
+    tolerant = {"tolerations": [{"operator": "Exists"}], "nodeName": A}
+    add_replica_set(sim.api, "operator", 1, pod=tolerant)
+    sim.run(1)
+    allow_deletes()
+    sim.run_until(lambda: sim.deletes)
+    assert sim.evicted_apps() == ["operator"]
+
+
 def test_a_pod_that_a_webhook_refuses_does_not_starve_the_others_under_its_budget(sim):
     sim.start(1)
     sim.add_app("web", A, 12, budget={"maxUnavailable": 1})

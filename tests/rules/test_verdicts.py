@@ -113,9 +113,11 @@ def test_an_exclusion_needs_all_its_parts_to_match(excluded, action):
     assert judge(pod(labels={"app": "web"}), excludePods=[excluded]).action is action
 
 
-def test_once_evictions_have_begun_only_newcomers_that_tolerate_the_cordon_are_passed_over():
-    record = DrainRecord(progress_at=NOW, least_left=2, evict_once=("first",))
-    draining = node(annotations={DRAIN: record.text()})
+BEGUN = DrainRecord(progress_at=NOW, least_left=2, evict_once=("first",), tried=(pod().workload,))
+
+
+def test_once_evictions_have_begun_only_tolerant_pods_that_came_back_are_passed_over():
+    draining = node(annotations={DRAIN: BEGUN.text()})
     assert judge(pod(uid="first", placement=TOLERANT), draining).action is Action.EVICT
     assert judge(pod(uid="second", placement=TOLERANT), draining).action is Action.SKIP
     assert judge(pod(uid="second"), draining).action is Action.EVICT
@@ -125,7 +127,7 @@ def test_once_evictions_have_begun_only_newcomers_that_tolerate_the_cordon_are_p
 def test_a_pod_that_was_put_back_between_two_cordons_is_evicted_again(seconds, action):
     added = (NOW + timedelta(seconds=seconds)).isoformat()
     draining = node(
-        annotations={DRAIN: DrainRecord(progress_at=NOW, least_left=2).text()},
+        annotations={DRAIN: BEGUN.text()},
         taints=(Taint(UNSCHEDULABLE_TAINT, "NoSchedule", time_added=added),),
     )
     assert judge(pod(placement=TOLERANT), draining).action is action

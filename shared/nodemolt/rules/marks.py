@@ -142,7 +142,7 @@ def _marks_of(role: Role, node: Node, now: datetime) -> dict[str, str | None]:
             marks[_PHASE] = Phase.DRAINING if again else node.phase
         if record and record.has_begun and not node.cordoned:
             # What landed meanwhile did not "come back".
-            record = replace(record, least_left=None, started_at=None)
+            record = replace(record, least_left=None, started_at=None, evict_once=(), tried=())
             if node.phase == Phase.EMPTY:  # That drain had ended, so its time starts anew.
                 record = replace(record, progress_at=now)
         if record and role.leaves_load_balancers and not node.is_excluded:

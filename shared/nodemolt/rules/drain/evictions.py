@@ -17,7 +17,6 @@ from nodemolt.rules.drain.successors import replicas_of
 from nodemolt.rules.drain.verdicts import (
     Action,
     Verdict,
-    ignores_cordon,
     is_newcomer,
     remaining,
     verdicts,
@@ -90,7 +89,6 @@ def drain_pass(
     work = work_in(left)
     due = _due(left)
     if beginning:
-        returning = tuple(each.pod.uid for each in left if ignores_cordon(each.pod, node))
         given_up = (
             key_of(data)
             for each in left
@@ -100,7 +98,6 @@ def drain_pass(
         discarded = tuple(sorted({*record.discarded, *given_up}))
         record = replace(
             record,
-            evict_once=returning,
             discarded=discarded,
             counted=count_pods((e.pod for e in left if e.action is Action.EVICT), workloads),
         )
@@ -169,8 +166,8 @@ def drain_pass(
 def _with_newcomers(record: DrainRecord, pods: Sequence[Pod]) -> DrainRecord:
     return replace(
         record,
-        evict_once=tuple(dict.fromkeys((*record.evict_once, *(pod.uid for pod in pods)))),
-        placed_late=(*record.placed_late, *sorted({pod.workload for pod in pods})),
+        evict_once=(*record.evict_once, *(pod.uid for pod in pods)),
+        tried=(*record.tried, *sorted({pod.workload for pod in pods})),
     )
 
 

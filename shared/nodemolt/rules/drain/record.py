@@ -29,8 +29,8 @@ class DrainRecord(Stored, frozen=True, kw_only=True):
     """How many pods each custom controller had when evictions began."""
     evict_once: tuple[str, ...] = ()
     """The UIDs of the pods that ignore the cordon, and did not come back after an eviction."""
-    placed_late: tuple[str, ...] = ()
-    """The workloads whose operators have put a pod here despite the cordon."""
+    tried: tuple[str, ...] = ()
+    """The workloads of those pods. Any later pod of theirs has come back."""
     forced: bool = False
     """It was stuck under `force`, so pods whose eviction is refused are deleted."""
     held_since: Time | None = None

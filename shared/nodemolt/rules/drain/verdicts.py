@@ -114,15 +114,14 @@ def volumes_of(pod: Pod, workloads: Workloads) -> Iterator[Volume]:
     return filter(None, (workloads.volume(pod.namespace, claim) for claim in pod.claims))
 
 
-def ignores_cordon(pod: Pod, node: Node) -> bool:
+def _ignores_cordon(pod: Pod, node: Node) -> bool:
     """It tolerates our taints, or its operator put it here without the scheduler."""
     return _tolerates_cordon(pod) or _was_placed_late(pod, node)
 
 
 def is_newcomer(pod: Pod, node: Node, record: DrainRecord) -> bool:
-    """Its operator has yet to show that it would put the pod back after an eviction."""
-    is_first = pod.workload not in record.placed_late
-    return is_first and _was_placed_late(pod, node) and not _tolerates_cordon(pod)
+    """It ignores the cordon, but its workload has yet to come back after an eviction."""
+    return pod.workload not in record.tried and _ignores_cordon(pod, node)
 
 
 def _tolerates_cordon(pod: Pod) -> bool:
@@ -135,7 +134,7 @@ def _was_placed_late(pod: Pod, node: Node) -> bool:
 
 
 def _came_back(pod: Pod, node: Node) -> bool:
-    if not ignores_cordon(pod, node):
+    if not _ignores_cordon(pod, node):
         return False
     if (since := node.cordoned_at) and pod.created < since:
         return False  # Someone may have lifted the cordon for a while, and we did not see it.
