@@ -9,7 +9,7 @@ from nodemolt_lab.kube.kubeadm import TOLERATION
 from nodemolt_lab.memory import add_daemon_set, add_deployment, add_job_pod, add_stateful_set
 from tests.behaviour.bed import is_ready, labels, names
 from tests.behaviour.control_plane_bed import NEXT, A, D, cluster
-from tests.behaviour.serving import asking_for, kept_apart, nodes_of, scale, secretly_apart
+from tests.behaviour.serving import Served, asking_for, kept_apart, nodes_of, scale, secretly_apart
 
 __all__ = ["cluster"]
 
@@ -147,13 +147,18 @@ def test_a_sick_worker_keeps_no_spare_member_while_the_workload_serves(sim, clus
     assert (names(sim.uncordons), sum(map(is_ready, sim.pods("web"))) > 0) == ([A], True)
 
 
-def test_a_pod_on_a_worker_that_is_too_new_does_not_stop_the_rollout_that_cures_it(sim, cluster):
-    worker = beside_a_slow_worker(sim, cluster, 99 * 3600, replicas=2)
+@pytest.mark.parametrize(("replicas", "ends"), [(3, "UpToDate"), (2, "Blocked")])
+def test_a_worker_that_is_too_new_stops_its_cure_only_at_a_last_ready_pod(
+    sim, cluster, replicas, ends
+):
+    worker = beside_a_slow_worker(sim, cluster, 99 * 3600, replicas)
+    web = Served(sim, "web")
     status = {"nodeInfo": {"kubeletVersion": NEXT}}
     sim.api.patch(NODES, worker, {"status": status}, subresource="status")
     cluster.new_image()
-    cluster.rests("UpToDate")
-    assert [pod["spec"]["nodeName"] for pod in sim.pods("web") if not is_ready(pod)] == [worker]
+    sim.run(3 * 3600)
+    assert (cluster.phase(), web.fewest) == (ends, 1)
+    assert {pod["spec"]["nodeName"] for pod in sim.pods("web") if not is_ready(pod)} == {worker}
 
 
 def beside_a_sick_stale_worker(sim, cluster, replicas):
@@ -187,3 +192,22 @@ def test_a_replica_that_is_starting_on_the_spare_member_is_not_sent_away(sim, cl
     cluster.new_image()
     sim.run_until(lambda: sim.cordons)
     assert (names(sim.cordons), all(map(is_ready, sim.pods("web")))) == ([A], True)
+
+
+def test_a_last_ready_pod_does_not_follow_a_replica_that_we_sent_to_a_sick_worker(sim, cluster):
+    cluster.start(2)
+    add_deployment(sim.api, "web", 2, pod=member_pod(0), strategy={"type": "Recreate"})
+    sim.run(30)
+    sim.add_pool("workers", 2, managed=False)
+    sim.pod_start_seconds = lambda pod, machine: 99 * 3600 if "workers" in machine.name else 1
+    web = Served(sim, "web")
+    cluster.new_image()
+    sim.run(4 * 3600)
+    assert (web.fewest, cluster.phase(), len(sim.evictions)) == (1, "Blocked", 1)
+    assert "last Ready pod" in cluster.message()
+
+    sim.pod_start_seconds = lambda pod, machine: 1
+    [sick] = (pod for pod in sim.pods("web") if not is_ready(pod))
+    sim.api.delete(PODS, sick["metadata"]["name"], "default")
+    sim.run_until(lambda: cluster.phase() == "UpToDate")
+    assert web.fewest == 1

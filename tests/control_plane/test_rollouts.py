@@ -141,6 +141,25 @@ def test_an_abort_beside_a_lone_member_lets_the_join_end_before_the_delete(sandb
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("taken", ["the old one", "the new one"])
+def test_one_of_two_voters_is_removed_before_anothers_delete_stops_it(sandbox, taken):
+    kubeadm, pool, etcd = prepare(sandbox, 1, minReady="10m")
+    sandbox.may_end_unfinished = True
+    roll(sandbox, kubeadm)
+    sandbox.wait_for(lambda: pool.status.get("reason") == "MinReady" and len(etcd.listed()) == 2)
+    sandbox.wait_for(lambda: not any(each.get("isLearner") for each in etcd.listed()), "the voter")
+    going, staying = pool.vms if taken == "the old one" else reversed(pool.vms)
+    doomed, last = kubeadm.member_on(going), kubeadm.member_on(staying)
+    with sandbox.cloud() as model:
+        model.delete_seconds = lambda vm: 600
+        model.delete(model.scale_set_of(going), [going])
+    pool.nudge()
+
+    sandbox.wait_for(lambda: doomed.id not in member_ids(etcd), "the member's removal")
+    assert (going.name in {vm.name for vm in pool.vms}, etcd.leader()) == (True, last)
+
+
+@pytest.mark.long
 def test_a_spare_that_is_given_back_is_no_member_by_its_vms_delete(sandbox):
     kubeadm, pool, etcd = prepare(sandbox, 3, minReady="10m")
     vms, members, at_delete = pool.vms, member_ids(etcd), []

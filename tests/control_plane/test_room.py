@@ -37,13 +37,17 @@ def test_a_spare_member_with_no_room_is_given_back_until_a_worker_has_some(sandb
     assert [is_ready(pod) for pod in workloads.pods("db")] == [True]
 
 
-def test_a_members_vm_stays_while_its_pod_starts_slowly_on_a_stale_worker(sandbox):
-    kubeadm, pool, _ = prepare(sandbox, 1, recoveryTimeout="40s")
-    [old], workloads = pool.vms, sandbox.workloads
+def preferring_workers():
     away = {"key": "node-role.kubernetes.io/control-plane", "operator": "DoesNotExist"}
     wish = [{"weight": 100, "preference": {"matchExpressions": [away]}}]
     affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": wish}}
-    workloads.stateful_set("db", 1, spec={"tolerations": [TOLERATION], "affinity": affinity})
+    return {"tolerations": [TOLERATION], "affinity": affinity}
+
+
+def test_a_members_vm_stays_while_its_pod_starts_slowly_on_a_stale_worker(sandbox):
+    kubeadm, pool, _ = prepare(sandbox, 1, recoveryTimeout="40s")
+    [old], workloads = pool.vms, sandbox.workloads
+    workloads.stateful_set("db", 1, spec=preferring_workers())
     workers = sandbox.add_pool(size=1, opt_in=False)
     [worker] = workers.nodes
     sandbox.api.patch(NODES, worker, {"metadata": {"labels": {STALE: "true"}}})
@@ -53,3 +57,20 @@ def test_a_members_vm_stays_while_its_pod_starts_slowly_on_a_stale_worker(sandbo
     [pod] = workloads.pods("db")
     assert (node_of(pod), is_ready(pod)) == (worker, True)
     wait_until_rolled(sandbox, pool)
+
+
+def test_a_last_ready_pod_does_not_follow_its_replica_to_a_sick_worker(sandbox):
+    kubeadm, pool, _ = prepare(sandbox, 1, recoveryTimeout="10s", drain={"timeout": "10s"})
+    sandbox.workloads.stateful_set("db", 2, spec=preferring_workers())
+    sandbox.settle()
+    [worker] = sandbox.add_pool(size=1, opt_in=False).nodes
+    sandbox.kubelets.sicken(worker)
+    sandbox.may_end_unfinished = True
+    roll(sandbox, kubeadm)
+
+    def is_decided():
+        assert len(removals(sandbox)) < 2
+        return pool.phase == "Blocked" and "last Ready pod" in pool.status["message"]
+
+    sandbox.wait_for(is_decided, "the pool to block", seconds=240)
+    assert sorted(map(is_ready, sandbox.workloads.pods("db"))) == [False, True]

@@ -64,13 +64,19 @@ def test_each_kind_of_pod_is_evicted_awaited_or_left_as_it_should_be(sandbox):
     )
     sandbox.mirrors["nodes"].catch_up()
     assert phase_of(pool.nodes[node]) == "upgradeDrainStarted"
+    workloads.deployment("late", 1, spec=tolerations | {"nodeName": node})
+    late = sandbox.wait_for(
+        lambda: [e for e in removals(sandbox) if e.app == "late"], "its eviction"
+    )
+    sandbox.wait_for(
+        lambda: {pod["metadata"]["uid"] for pod in workloads.pods("late")} - {late[0].uid}
+    )
     api.patch(PODS, "terminating", {"metadata": {"finalizers": None}}, "default")
     sandbox.wait_for(lambda: left, "the VM's delete")
 
-    assert left == {node: staying}
-    assert sorted(removals(sandbox)) == [
-        (app, "eviction", 201, uids[app], None) for app in ("bare", "tolerant", "web")
-    ]
+    assert left == {node: staying | {"late"}}
+    first = [(app, "eviction", 201, uids[app], None) for app in ("bare", "tolerant", "web")]
+    assert sorted(removals(sandbox)) == sorted([*first, late[0]])
     warnings = [line for line in sandbox.product.log.read_text().splitlines() if "WARN" in line]
     assert any("default/bare" in line for line in warnings)
     wait_until_rolled(sandbox, pool)

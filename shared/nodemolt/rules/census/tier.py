@@ -5,6 +5,7 @@ from typing import Protocol
 
 from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.machines import Machine
+from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.snapshot import Neighbour
 from nodemolt.rules.ledger.ledger import Ledger
@@ -105,3 +106,6 @@ class Tier(Protocol):
 
     def answers_for(self, pod: Pod) -> bool:
         """Whether this pool's rollout must wait for that unready pod."""
+
+    def why_not_drain(self, node: Node) -> Cause | None:
+        """A workload could not bear it, because of pods that the rollout did not wait for."""

@@ -26,7 +26,7 @@ from nodemolt.rules.record import replace
 from nodemolt.rules.wait import DrainWait, Wait
 
 CLOCKS_DIFFER = timedelta(seconds=15)
-_AWAITING = "AwaitingSuccessor"
+AWAITING_SUCCESSOR = "AwaitingSuccessor"
 
 
 class Move(NamedTuple):
@@ -105,7 +105,7 @@ def why_it_would_not_return(pod: Pod, replicas: Replicas) -> Cause | None:
     if (ahead := replicas.holding_back(pod)) is None:
         return None
     return Cause(
-        _AWAITING,
+        AWAITING_SUCCESSOR,
         f"{replicas} starts its pods in order, so it would not make {pod.name} again while "
         f"{ahead.name} is not Ready. If this lasts, mend {ahead.name}.",
     )
@@ -199,7 +199,7 @@ def _waiting_for(replicas: Replicas, needed: int) -> Wait[DrainWait]:
     lacks = f"not yet Ready for {spell(replicas.min_ready)}" if replicas.min_ready else "not Ready"
     which = f"{some(pod.name for pod in unready)} {lacks}" if unready else "no new pod yet"
     waiting = f"{replicas} must have {count(needed, 'Ready pod')} before it loses one ({which})."
-    return Wait(DrainWait.SUCCESSORS, Cause(_AWAITING, waiting))
+    return Wait(DrainWait.SUCCESSORS, Cause(AWAITING_SUCCESSOR, waiting))
 
 
 def _allows_none(budgets: Sequence[Budget]) -> bool:

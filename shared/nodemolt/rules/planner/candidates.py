@@ -230,8 +230,8 @@ def blocker_of(machine: Machine, census: Census) -> Wait[NodeWait] | None:
         return Wait(NodeWait.BLOCKER, own)
     if machine.is_serving and (full := no_room_twice(node, census.ledger.stuck.values(), snapshot)):
         return Wait(NodeWait.BLOCKER, full)
-    if failed := failed_hook(machine, census):
-        return Wait(NodeWait.BLOCKER, failed)
+    if cause := failed_hook(machine, census) or census.tier.why_not_drain(node):
+        return Wait(NodeWait.BLOCKER, cause)
     if work := _work_before_surge(machine, census):
         return work
     return lacks_a_home(machine, census)

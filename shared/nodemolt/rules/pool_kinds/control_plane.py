@@ -13,10 +13,11 @@ from nodemolt.rules.control_plane import (
     members,
     placement,
     removal,
+    sick_workers,
     versions,
 )
 from nodemolt.rules.control_plane.binding import missing_binding
-from nodemolt.rules.drain.only_home import is_lone, is_owed_a_node
+from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.snapshot import Neighbour
 from nodemolt.rules.ledger.ledger import Ledger
@@ -149,13 +150,7 @@ class ControlPlaneTier:
         return bool(before.outgoing or (before.deleting and not before.delete_operation))
 
     def answers_for(self, pod: Pod) -> bool:
-        """While its workload serves, a sick worker may neither delay its cure nor keep a spare."""
-        census = self._census
-        if pod.unschedulable:
-            return is_owed_a_node(pod, census.snapshot)
-        is_starting = census.now < pod.starting_since + census.policy.recovery_timeout / 2
-        if is_starting or any(each.name == pod.node for each in census.machines.values()):
-            return True
-        if is_lone(pod, census.snapshot.workloads):
-            return True
-        return bool(census.victims) and not kubelets.awaits_the_control_plane(pod.node, census)
+        return sick_workers.must_wait_for(pod, self._census)
+
+    def why_not_drain(self, node: Node) -> Cause | None:
+        return sick_workers.has_a_last_ready_pod(node, self._census)

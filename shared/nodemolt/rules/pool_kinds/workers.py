@@ -8,6 +8,7 @@ from nodemolt.rules.cause import Cause
 from nodemolt.rules.census.census import Census
 from nodemolt.rules.census.machines import Machine
 from nodemolt.rules.control_plane import kube_proxy, kubelets, lock, placement, versions
+from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.snapshot import Neighbour
 from nodemolt.rules.ledger.ledger import Ledger
@@ -123,3 +124,6 @@ class WorkerTier:
 
     def answers_for(self, pod: Pod) -> bool:
         return True
+
+    def why_not_drain(self, node: Node) -> Cause | None:
+        return None
