@@ -118,6 +118,16 @@ def test_a_member_whose_vm_another_deletes_stays_while_the_quorum_can_bear_its_s
     assert cluster.etcd.leader() is not None
 
 
+def test_the_quorum_outlasts_anothers_delete_of_two_vms_at_once(sim, cluster):
+    cluster.start(3, minReady="10m", joinTimeout="15m")
+    sim.model.delete_seconds = lambda vm: 240
+    cluster.new_image()
+    sim.run_until(lambda: cluster.promotions)
+    sim.model.delete(sim.pool, [sim.vm(B), sim.vm(C)])
+    sim.run_until(lambda: len(sim.vms_gone) == 2)
+    assert cluster.etcd.leader() is not None
+
+
 @pytest.mark.parametrize("size", [2, 3])
 def test_no_vm_is_deleted_while_another_members_is_about_to_stop(sim, cluster, size):
     cluster.start(size, drain={"loadBalancerDelay": "2m"})

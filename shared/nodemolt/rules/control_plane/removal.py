@@ -108,10 +108,10 @@ def remove_doomed(census: Census) -> Write | None:
     going = [each for each in census.machines.values() if each.is_deleting]
     if not (etcd := health.managed_etcd(census) if going and census.ledger.has_lock else None):
         return None
-    for member in (m for machine in going for m in members_of(machine, etcd, census.ledger)):
-        rest = [each for each in etcd.members if each != member]
-        stopped = replace(member, trouble="has stopped")
-        if health.loses_quorum([*rest, stopped]) and not health.loses_quorum(rest):
+    doomed = [member for each in going for member in members_of(each, etcd, census.ledger)]
+    after = [replace(m, trouble="has stopped") if m in doomed else m for m in etcd.members]
+    for member in doomed if health.loses_quorum(after) else ():
+        if not health.loses_quorum([each for each in etcd.members if each != member]):
             return _remove(member, etcd, census.machines.values())
     return None
 
