@@ -194,20 +194,41 @@ def test_a_replica_that_is_starting_on_the_spare_member_is_not_sent_away(sim, cl
     assert (names(sim.cordons), all(map(is_ready, sim.pods("web")))) == ([A], True)
 
 
-def test_a_last_ready_pod_does_not_follow_a_replica_that_we_sent_to_a_sick_worker(sim, cluster):
-    cluster.start(2)
-    add_deployment(sim.api, "web", 2, pod=member_pod(0), strategy={"type": "Recreate"})
+def beside_sick_workers(sim, cluster, strategy="Recreate", **policy):
+    cluster.start(2, **policy)
+    add_deployment(sim.api, "web", 2, pod=member_pod(0), strategy={"type": strategy})
     sim.run(30)
     sim.add_pool("workers", 2, managed=False)
     sim.pod_start_seconds = lambda pod, machine: 99 * 3600 if "workers" in machine.name else 1
-    web = Served(sim, "web")
     cluster.new_image()
-    sim.run(4 * 3600)
-    assert (web.fewest, cluster.phase(), len(sim.evictions)) == (1, "Blocked", 1)
-    assert "last Ready pod" in cluster.message()
+    return Served(sim, "web")
 
-    sim.pod_start_seconds = lambda pod, machine: 1
+
+def delete_the_sick_pod(sim):
     [sick] = (pod for pod in sim.pods("web") if not is_ready(pod))
     sim.api.delete(PODS, sick["metadata"]["name"], "default")
+
+
+@pytest.mark.parametrize("timeout", ["6m", "1m"])
+def test_a_last_ready_pod_does_not_follow_a_replica_that_we_sent_to_a_sick_worker(
+    sim, cluster, timeout
+):
+    web = beside_sick_workers(sim, cluster, drain={"timeout": timeout})
+    for _ in range(2):
+        sim.run(3600)
+        assert (web.fewest, cluster.phase(), len(sim.evictions)) == (1, "Blocked", 1)
+        assert "last Ready pod" in cluster.message()
+        delete_the_sick_pod(sim)
+
+    sim.run(10)
+    sim.pod_start_seconds = lambda pod, machine: 1
+    delete_the_sick_pod(sim)
     sim.run_until(lambda: cluster.phase() == "UpToDate")
+    assert web.fewest == 1
+
+
+def test_a_last_ready_pod_that_can_be_handed_over_is_tried(sim, cluster):
+    web = beside_sick_workers(sim, cluster, "RollingUpdate")
+    sim.run_until(lambda: sim.pod_patches)
+    sim.run(3600)
     assert web.fewest == 1

@@ -236,11 +236,13 @@ def _is_wanted_back(
         return True
     if victim.why is Leaving.STALE and lacks_a_destination(machine, victim.since, census):
         return True
+    assert machine.node
+    if victim.why is Leaving.STALE and census.tier.why_not_drain(machine.node):
+        return True
     if gives_way(victim, machine, census):
         return True
     if machine.is_serving:  # It is not cordoned yet, or no longer.
         return census.must_serve(victim)
-    assert machine.node
     can_wait = victim.why is Leaving.STALE and not (is_done or machine.is_doomed)
     if census.fitness.can_take_pods(machine) and not is_cordoned_by_others(machine.node):
         return short > 0 or (can_wait and _outlives_its_spare(victim, machine.node, census))
