@@ -192,7 +192,9 @@ def pods_of(baseline: Baseline, census: Census) -> Sequence[Pod]:
 
 def lacks_a_pod(baseline: Baseline, census: Census) -> bool:
     """One has gone, and its controller has yet to make the next."""
-    return len(pods_of(baseline, census)) < _expected(baseline, census)
+    workload = _workload(baseline, census)
+    is_short = sum(pod.ready for pod in _live(workload)) < _expected(baseline, census)
+    return is_short and len(workload.pods) < (workload.wanted or baseline.ready)
 
 
 def unready_successors(baseline: Baseline, census: Census) -> list[Pod]:
