@@ -231,6 +231,23 @@ def test_a_tolerant_pod_that_first_lands_on_an_empty_node_is_evicted_once(sim):
     assert sim.evicted_apps() == ["operator"]
 
 
+def test_a_tolerant_pod_that_comes_back_under_a_new_owner_is_not_evicted_again(sim):
+    def make(name):
+        owner = {"apiVersion": "example.com/v1", "kind": "Runner", "name": name, "uid": name}
+        add_bare_pod(sim.api, name, pod={"tolerations": [{"operator": "Exists"}], "nodeName": A})
+        owned = {"ownerReferences": [owner | {"controller": True}]}
+        sim.api.patch(PODS, name, {"metadata": owned}, "default")
+
+    sim.start(1)
+    sim.pod_stop_seconds = lambda pod, machine: 10
+    make("first")
+    sim.new_image()
+    sim.run_until(lambda: sim.evictions)
+    make("second")
+    sim.run_until(lambda: sim.deletes)
+    assert names(sim.evictions) == ["first"]
+
+
 def test_a_pod_that_a_webhook_refuses_does_not_starve_the_others_under_its_budget(sim):
     sim.start(1)
     sim.add_app("web", A, 12, budget={"maxUnavailable": 1})

@@ -18,6 +18,7 @@ from nodemolt.rules.drain.verdicts import (
     Action,
     Verdict,
     is_newcomer,
+    lineage,
     remaining,
     verdicts,
 )
@@ -167,7 +168,7 @@ def _with_newcomers(record: DrainRecord, pods: Sequence[Pod]) -> DrainRecord:
     return replace(
         record,
         evict_once=(*record.evict_once, *(pod.uid for pod in pods)),
-        tried=(*record.tried, *sorted({pod.workload for pod in pods})),
+        tried=(*record.tried, *sorted(set(map(lineage, pods)))),
     )
 
 

@@ -30,7 +30,7 @@ class DrainRecord(Stored, frozen=True, kw_only=True):
     evict_once: tuple[str, ...] = ()
     """The UIDs of the pods that ignore the cordon, and did not come back after an eviction."""
     tried: tuple[str, ...] = ()
-    """The workloads of those pods. Any later pod of theirs has come back."""
+    """The lineages of those pods. Any later pod of the same one has come back."""
     forced: bool = False
     """It was stuck under `force`, so pods whose eviction is refused are deleted."""
     held_since: Time | None = None

@@ -17,7 +17,7 @@ from nodemolt.rules.facts.nodes import (
     Node,
     Taint,
 )
-from nodemolt.rules.facts.pods import HOOK, HOOKS_NAMESPACE, Pod, Volume
+from nodemolt.rules.facts.pods import HOOK, HOOKS_NAMESPACE, Pod, Volume, title
 from nodemolt.rules.facts.policy import DrainPolicy
 from nodemolt.rules.facts.snapshot import Workloads
 
@@ -121,7 +121,14 @@ def _ignores_cordon(pod: Pod, node: Node) -> bool:
 
 def is_newcomer(pod: Pod, node: Node, record: DrainRecord) -> bool:
     """It ignores the cordon, but its workload has yet to come back after an eviction."""
-    return pod.workload not in record.tried and _ignores_cordon(pod, node)
+    return lineage(pod) not in record.tried and _ignores_cordon(pod, node)
+
+
+def lineage(pod: Pod) -> str:
+    """What it shares with its successors. An operator may make a new owner for each of them."""
+    if pod.owner and pod.owner.api_version != "apps/v1":
+        return title(pod.owner.kind, pod.namespace, "")
+    return pod.workload
 
 
 def _tolerates_cordon(pod: Pod) -> bool:
