@@ -227,6 +227,26 @@ def test_a_last_ready_pod_does_not_follow_a_replica_that_we_sent_to_a_sick_worke
     assert web.fewest == 1
 
 
+def test_a_member_that_waited_for_work_is_given_back_if_a_replica_fell_sick_meanwhile(sim, cluster):
+    cluster.start(2)
+    add_deployment(sim.api, "web", 2, pod=member_pod(0), strategy={"type": "Recreate"})
+    for name in sim.nodes:
+        add_job_pod(sim.api, f"job-{name}", pod=member_pod(0) | {"nodeName": name})
+    cluster.new_image()
+    sim.run_until(lambda: sim.cordons)
+    sim.add_pool("workers", 2, managed=False)
+    sim.pod_start_seconds = lambda pod, machine: 99 * 3600 if "workers" in machine.name else 1
+    [other] = (pod for pod in sim.pods("web") if pod["spec"]["nodeName"] != sim.cordons[0].name)
+    sim.run(60)
+    sim.api.delete(PODS, other["metadata"]["name"], "default")
+    sim.run(60)
+    assert sorted(map(is_ready, sim.pods("web"))) == [False, True]
+    web = Served(sim, "web")
+    sim.api.delete(PODS, f"job-{sim.cordons[0].name}", "default")
+    sim.run(3600)
+    assert (web.fewest, sim.evictions) == (1, [])
+
+
 def test_a_last_ready_pod_that_can_be_handed_over_is_tried(sim, cluster):
     web = beside_sick_workers(sim, cluster, "RollingUpdate")
     sim.run_until(lambda: sim.pod_patches)

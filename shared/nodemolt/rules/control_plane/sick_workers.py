@@ -6,6 +6,7 @@ from nodemolt.rules.control_plane.kubelets import awaits_the_control_plane
 from nodemolt.rules.drain.handover import why_no_handover
 from nodemolt.rules.drain.only_home import is_lone, is_owed_a_node, live_pods
 from nodemolt.rules.drain.pace import AWAITING_SUCCESSOR, CLOCKS_DIFFER, pacer_of
+from nodemolt.rules.drain.record import has_begun
 from nodemolt.rules.facts.nodes import Node
 from nodemolt.rules.facts.pods import Pod
 from nodemolt.rules.facts.snapshot import Snapshot
@@ -23,8 +24,12 @@ def must_wait_for(pod: Pod, census: Census) -> bool:
 
 
 def has_a_last_ready_pod(node: Node, census: Census) -> Cause | None:
-    """Its replica came to a worker during this rollout and is not Ready, and it could follow."""
-    for pod in live_pods(node, census.snapshot) if census.ledger.started_at else ():
+    """Its replica came to a worker during this rollout and is not Ready, and it could follow.
+
+    A drain that has begun keeps such a pod by itself.
+    """
+    is_due = census.ledger.started_at and not has_begun(node)
+    for pod in live_pods(node, census.snapshot) if is_due else ():
         if (sick := _sick_replica(pod, census)) and _would_be_down(pod, census.snapshot):
             return Cause(
                 AWAITING_SUCCESSOR,
@@ -35,14 +40,15 @@ def has_a_last_ready_pod(node: Node, census: Census) -> Cause | None:
 
 
 def _sick_replica(pod: Pod, census: Census) -> Pod | None:
-    """A drain that is under way waits for its own successors, so they have their time to start."""
+    """Another node's drain waits for its successors, so they have their time to start."""
     began = census.ledger.started_at
     assert began
     assert pod.owner
+    is_moving = any(each.name != pod.node for each in census.victims.values())
     for each in census.snapshot.workloads.workload(pod.namespace, pod.owner).pods:
         is_ours = each.created > began - CLOCKS_DIFFER and not each.is_terminating
         is_on_a_worker = each.node and not _is_in_pool(each, census)
-        is_awaited = census.victims and _is_starting(each, census)
+        is_awaited = is_moving and _is_starting(each, census)
         if is_ours and is_on_a_worker and not (each.ready or is_awaited):
             return each
     return None
