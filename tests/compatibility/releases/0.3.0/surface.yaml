@@ -703,7 +703,7 @@ ledger format 2:
   ledger.replacements[].new.Failed.hadModel: {type: bool, default: false}
   ledger.replacements[].new.Withdrawn: {type: struct}
   ledger.replacements[].new.Withdrawn.joiningSince: {type: datetime}
-  ledger.replacements[].new.Withdrawn.hadNode: {type: bool, default: false}
+  ledger.replacements[].new.Withdrawn.boot: {type: str, default: ''}
   ledger.replacements[].new.Placed: {type: struct}
   ledger.replacements[].proof: {type: union, tag: is}
   ledger.replacements[].proof.Measured: {type: struct}

@@ -1,4 +1,4 @@
-time: '2030-01-01T00:01:51.130840Z'
+time: '2030-01-01T00:01:50.956190Z'
 cloud: azure
 pool: {name: Control, size: 3, image: Node-2}
 etag: 3
@@ -114,10 +114,10 @@ rollout:
           uid: 60e493e5-3b3f-46ca-8842-7ace0976258d
           name: control000000
           providerId: azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control/virtualmachines/0
-          since: '2030-01-01T00:01:50.608466Z'
+          since: '2030-01-01T00:01:50.429570Z'
           boot: 7fb34462-e7d9-4ff2-aa13-73ab56d13827/60e493e5-3b3f-46ca-8842-7ace0976258d/60e493e5-3b3f-46ca-8842-7ace0976258d
           why: Stale
-          intent: {is: Unanswered, at: '2030-01-01T00:01:50.608466Z'}
+          intent: {is: Unanswered, at: '2030-01-01T00:01:50.429570Z'}
           cordoned: true
         new: {is: Usable, uid: d6b688a6-11de-4da5-99ad-6a70ec9c3657, name: control000003, providerId: 'azure:///subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control/virtualmachines/3', since: '2030-01-01T00:00:21.029440Z', boot: 08cba13c-b4c4-497f-ae75-9958b5b4de88/d6b688a6-11de-4da5-99ad-6a70ec9c3657/d6b688a6-11de-4da5-99ad-6a70ec9c3657, hadModel: true}
       earlierImages: [/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/images/node-1]
@@ -137,7 +137,7 @@ leases:
     name: pool-ab5f31d05320f7dec845
     namespace: nodemolt-system
     annotations: {nodemolt.dev/pool: 'azure:/subscriptions/5a4db0c5-0000-4000-8000-00000000c0de/resourcegroups/molt-sandbox/providers/microsoft.compute/virtualmachinescalesets/control', nodemolt.dev/next-run: ''}
-  spec: {leaseDurationSeconds: 15, holderIdentity: c6ece8eae92730f9bd9eda85ce7de394, renewTime: '2030-01-01T00:01:50.692864Z'}
+  spec: {leaseDurationSeconds: 15, holderIdentity: c6ece8eae92730f9bd9eda85ce7de394, renewTime: '2030-01-01T00:01:50.698344Z'}
 messages:
 - {queue: pool-steps, body: '{"cluster":"simulated","pool":"control","token":"2f6b3ef3bd65c461d649916ba9aab1b1"}'}
 etcd: {control000000: '13941865984175132583', control000001: '9406301568307719573', control000002: '18288558365936358543', control000003: '2016498815400999593'}

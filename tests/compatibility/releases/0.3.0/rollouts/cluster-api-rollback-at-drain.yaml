@@ -97,7 +97,7 @@ rollout:
       startedAt: '2030-01-01T00:01:02.547540Z'
       replacements:
       - old: {is: Chosen, uid: d163649c-cbcd-4754-92d4-9bfd0e87b3a7, name: workers-002-llkdl, providerId: 'sandbox://workers/workers-002-llkdl', since: '2030-01-01T00:02:57.788690Z', boot: 2474c8ed-1a75-4d3d-9129-4fd796617bbb/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91, why: Surplus}
-        new: {is: Withdrawn, joiningSince: '2030-01-01T00:01:04.981208Z', hadNode: true}
+        new: {is: Withdrawn, joiningSince: '2030-01-01T00:01:04.981208Z', boot: 2474c8ed-1a75-4d3d-9129-4fd796617bbb/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91}
       rollback:
         bad: SandboxMachineTemplate/node-2,version=v1.33.0,bootstrap=Secret/join
         good: SandboxMachineTemplate/node-1,version=v1.33.0,bootstrap=Secret/join

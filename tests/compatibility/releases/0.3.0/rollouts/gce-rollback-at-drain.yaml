@@ -103,7 +103,7 @@ rollout:
       startedAt: '2030-01-01T00:01:01.989890Z'
       replacements:
       - old: {is: Chosen, uid: workers-hoq6xh, name: workers-hoq6xh, providerId: 'gce://molt-sandbox/europe-west4-a/workers-hoq6xh', since: '2030-01-01T00:02:53.010449Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91, why: Surplus, zone: europe-west4-a}
-        new: {is: Withdrawn, joiningSince: '2030-01-01T00:01:02.993427Z', hadNode: true}
+        new: {is: Withdrawn, joiningSince: '2030-01-01T00:01:02.993427Z', boot: 8cce6bb9-17d4-400f-908b-e261cae29aae/9df3d5ab-d568-40ae-818a-ea9ad7195c91/9df3d5ab-d568-40ae-818a-ea9ad7195c91}
       rollback:
         bad: projects/molt-sandbox/global/instanceTemplates/node-2
         good: projects/molt-sandbox/global/instanceTemplates/node-1
