@@ -156,9 +156,9 @@ def test_a_worker_that_is_too_new_stops_its_cure_only_at_a_last_ready_pod(
     status = {"nodeInfo": {"kubeletVersion": NEXT}}
     sim.api.patch(NODES, worker, {"status": status}, subresource="status")
     cluster.new_image()
-    sim.run(3 * 3600)
-    assert (cluster.phase(), web.fewest) == (ends, 1)
-    assert {pod["spec"]["nodeName"] for pod in sim.pods("web") if not is_ready(pod)} == {worker}
+    cluster.rests(ends)
+    sick = [pod["spec"]["nodeName"] for pod in sim.pods("web") if not is_ready(pod)]
+    assert (sick, web.fewest) == ([worker] * (replicas - 1), 1)
 
 
 def beside_a_sick_stale_worker(sim, cluster, replicas):
